@@ -1,0 +1,1 @@
+"""Find fuzzy duplicates inside DuckDB."""

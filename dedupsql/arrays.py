@@ -1,0 +1,51 @@
+"""Array idioms that several stages share."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+
+def offsets_of(counts: Ints | Bools) -> Ints:
+    """Where each of several consecutive runs starts, and last where they all end."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def owners_of(offsets: Ints) -> Ints:
+    """For each item, the run that holds it."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """range(start, start + count) for each start and count, end to end."""
+    offsets = offsets_of(counts)
+    return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The column in one piece, and as plain values if it came dictionary-encoded."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def codes_of(column: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """A number for each value, -1 for NULL, and the distinct values that the numbers stand for."""
+    encoded = whole(column).dictionary_encode()
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
+
+
+def components(count: int, left: Ints, right: Ints) -> Ints:
+    """Each node's connected component, numbered in order of first appearance."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(left), np.bool_), (left, right)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]

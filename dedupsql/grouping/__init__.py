@@ -1,0 +1,1 @@
+"""From scored pairs to groups: constraints, hard rules and objectives."""

@@ -1,0 +1,1 @@
+"""The ways in: Python, SQL and the shell."""

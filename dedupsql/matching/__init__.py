@@ -1,0 +1,1 @@
+"""From rows to scored pairs: candidates, measures and the network."""

@@ -1,0 +1,1 @@
+"""Models: their file format, and how they are fitted to data."""

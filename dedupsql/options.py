@@ -1,0 +1,78 @@
+"""Every option, declared once. SQL, Python and the shell build their parameters from these fields."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from os import PathLike, fspath
+from typing import Any, Literal, Self
+
+from dedupsql.errors import DedupError, unknown
+
+Kind = Literal["text", "list", "number", "flag", "source"]
+EMPTY: dict[Kind, Any] = {"list": (), "flag": False}
+
+
+def option(kind: Kind, help: str, default: Any = None) -> Any:
+    return field(default=EMPTY.get(kind, default), metadata={"kind": kind, "help": help})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    """A set of options. A `source` option holds an Arrow table once an interface has loaded it."""
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """Check options as a user gave them. None stands for the default."""
+        kinds = {declared.name: declared.metadata["kind"] for declared in fields(cls)}
+        for name in given.keys() - kinds.keys():
+            raise unknown("option", name, kinds)
+        return cls(**{name: _coerced(name, kinds[name], value) for name, value in given.items() if value is not None})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Declared):
+    element: str | None = option("text", "The XML element that is one object. Default: the root's repeated child.")
+    sheet: str | None = option("text", "The sheet of an xlsx file.")
+    encoding: str | None = option("text", "The encoding of a text file that is neither UTF-8 nor marked by a BOM.")
+    delimiter: str | None = option("text", "The character between the cells of a CSV file.")
+    decimal: str | None = option("text", "The decimal mark of amounts written as text: . or ,")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(ReadOptions):
+    id: str | None = option("text", "The key column. Default: the row's position, from 1.")
+    match: tuple[str, ...] = option("list", "Columns or nested paths to compare. Default: all that no option names.")
+    such_that: str | Callable[..., Any] | None = option("text", "A predicate over aggregates that true groups satisfy.")
+    require: str | Callable[..., Any] | None = option("text", "A predicate that no group of two or more rows breaks.")
+    within: tuple[str, ...] = option("list", "Rows that differ in these columns are never grouped.")
+    one_per: tuple[str, ...] = option("list", "A group has at most one row per value of this column.")
+    same: Any = option("source", "Rows (set_id, id) known to belong together.")
+    different: Any = option("source", "Rows (set_id, id) known to belong apart.")
+    threshold: float | None = option("number", "The score, 0 to 1, from which text alone makes a match.")
+    model: Any = option("text", "auto, xmldup, or a TOML model file.", "auto")
+    objective: str | Callable[..., Any] = option(
+        "text", "evidence, maxpart, maxtup, repair, closure, or a SQL aggregate to maximise.", "evidence"
+    )
+    edges: Any = option("source", "Your own scored pairs (id_a, id_b, score), in place of matching.")
+    initial: str | None = option("text", "The partition to refine: a column, single_linkage or compact_sets.")
+    split: str = option("text", "How the tree splits a group: weakest_link or min_cut.", "weakest_link")
+    cost: str | Callable[..., Any] | None = option("text", "The SQL aggregate that the objective repair minimises.")
+    candidates: Any = option("source", "Candidate groups (set_id, id) to choose from, in place of the tree.")
+    children: tuple[Any, ...] = option("list", "Child tables to fold in, each as SOURCE:FOREIGN_KEY.")
+    previous: Any = option("source", "A saved result, whose group ids are kept and whose model is reused.")
+    refit: bool = option("flag", "With previous, fit a new model all the same.")
+    prefix: str = option("text", "The start of the added columns' names.", "group_")
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise DedupError(f"threshold: {self.threshold} is not between 0 and 1.")
+
+
+def _coerced(name: str, kind: Kind, value: Any) -> Any:
+    if kind == "list":
+        return tuple(value) if isinstance(value, list | tuple) else (value,)
+    if kind == "number":
+        try:
+            return float(value)
+        except (TypeError, ValueError):
+            raise DedupError(f"{name}: {value!r} is not a number.") from None
+    return fspath(value) if isinstance(value, PathLike) else value

@@ -1,0 +1,1 @@
+"""Getting data in and out: files, XML, nested rows and typed copies."""
