@@ -43,7 +43,7 @@ def run(name: str, tables: dict[str, pa.Table], values: dict[str, Any] | None = 
         for table_name, table in tables.items():
             con.register(table_name, table)
         try:
-            return con.execute(render(name, **fragments), values).to_arrow_table()
+            return con.sql(render(name, **fragments), params=values).to_arrow_table()
         except duckdb.Error as error:
             error.add_note(f"in the step {name}")
             raise
