@@ -1,0 +1,84 @@
+"""Groups from text alone, by average linkage: two groups join if their compared pairs reach the threshold on average.
+
+So a weak bridge does not join two entities, while a large entity, few of whose pairs were compared, stays whole.
+"""
+
+import numpy as np
+
+from dedupsql.arrays import Floats, Ints
+from dedupsql.edges import Edges
+from dedupsql.grouping.problem import Rules
+from dedupsql.kernels import kernel, kernel_helper
+
+
+def link(edges: Edges, threshold: float, rules: Rules) -> Ints:
+    """Each row's group, named by one of its rows."""
+    edges = edges.where(rules.block[edges.left] == rules.block[edges.right])
+    strong = np.flatnonzero((edges.score >= threshold) & (edges.score > 0))
+    count = len(rules.block)
+    order = strong[np.lexsort((edges.left[strong].astype(np.int64) * count + edges.right[strong], -edges.score[strong]))]
+    merge = kernel(_merge, 20 * len(edges.score) + 2 * count)
+    return merge(*edges, order, float(threshold), rules.together, rules.mark_offsets, rules.marks)
+
+
+def _merge(
+    left: Ints, right: Ints, score: Floats, order: Ints, threshold: float, together: Ints, offsets: Ints, marks: Ints
+) -> Ints:
+    count = len(together)
+    label = np.arange(count).astype(np.int32)
+    next_row = label.copy()  # each group is a ring of its rows
+    size = np.ones(count, np.int32)
+    first_end = np.full(count, -1, np.int32)  # each row's edges, as a linked list of edge ends
+    next_end = np.empty(2 * len(left), np.int32)
+    for end in range(2 * len(left)):
+        row = right[end // 2] if end % 2 else left[end // 2]
+        next_end[end], first_end[row] = first_end[row], end
+    seen_by = np.full(marks.max() + 1 if len(marks) else 0, -1, np.int64)
+    refused = np.zeros(len(left), np.bool_)
+
+    for row in range(count):
+        if label[row] != label[together[row]]:
+            _absorb(label[together[row]], label[row], label, next_row, size)
+    for turn, edge in enumerate(order):
+        large, small = label[left[edge]], label[right[edge]]
+        if large == small or refused[edge]:
+            continue
+        if size[large] < size[small]:
+            large, small = small, large
+        total, pairs, row = 0.0, 0, small
+        for _ in range(size[small]):
+            end = first_end[row]
+            while end >= 0:
+                if label[left[end // 2] if end % 2 else right[end // 2]] == large:
+                    total, pairs = total + score[end // 2], pairs + 1
+                    refused[end // 2] = True  # whatever the answer, these groups need not be asked again
+                end = next_end[end]
+            row = next_row[row]
+        if score[edge] < 1 and total < threshold * pairs:
+            continue
+        if len(marks) == 0 or not _share_a_mark(large, small, turn, next_row, size, offsets, marks, seen_by):
+            _absorb(large, small, label, next_row, size)
+    return label
+
+
+@kernel_helper
+def _absorb(large: int, small: int, label: Ints, next_row: Ints, size: Ints) -> None:
+    row = small
+    for _ in range(size[small]):
+        label[row], row = large, next_row[row]
+    next_row[large], next_row[small] = next_row[small], next_row[large]
+    size[large] += size[small]
+
+
+@kernel_helper
+def _share_a_mark(
+    one: int, other: int, turn: int, next_row: Ints, size: Ints, offsets: Ints, marks: Ints, seen_by: Ints
+) -> bool:
+    for row in (one, other):
+        for _ in range(size[row]):
+            for mark in marks[offsets[row] : offsets[row + 1]]:
+                if seen_by[mark] == turn:
+                    return True
+                seen_by[mark] = turn
+            row = next_row[row]
+    return False

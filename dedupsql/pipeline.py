@@ -1,0 +1,105 @@
+"""The one engine: rows, then fields, pairs, edges and groups. Arrow goes in and Arrow comes out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from dedupsql.arrays import Ints
+from dedupsql.edges import Edges
+from dedupsql.errors import DedupError
+from dedupsql.grouping.partition import group
+from dedupsql.grouping.problem import Grouping, Problem
+from dedupsql.grouping.rules import build_rules, given_edges
+from dedupsql.matching.matcher import Matcher, given_model
+from dedupsql.model.format import Model
+from dedupsql.options import Options
+from dedupsql.progress import report
+from dedupsql.records import Records, prepare
+
+GIVEN_EDGES_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The scored pairs of some rows, and what is needed to group or to explain them."""
+
+    records: Records
+    problem: Problem  # in the order of the records
+    matcher: Matcher | None  # None when the user gave the edges
+
+    @property
+    def model(self) -> Model | None:
+        return self.matcher.model if self.matcher else None
+
+    @property
+    def threshold(self) -> float:
+        return self.problem.threshold
+
+    @property
+    def comparisons(self) -> int:
+        return self.matcher.comparisons if self.matcher else 0
+
+    def edges(self) -> Edges:
+        """The edges between input positions, best first."""
+        edges = self.problem.edges.where(self.problem.edges.score > 0)
+        one, other = self.records.position[edges.left], self.records.position[edges.right]
+        edges = Edges(np.minimum(one, other), np.maximum(one, other), edges.score)
+        return edges.where(np.argsort(-edges.score, kind="stable"))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    matching: Matching
+    grouping: Grouping  # in the order of the records
+    added: pa.Table  # the columns to add to the rows, in input order
+
+
+def added_columns(options: Options, columns: list[str]) -> list[str]:
+    """The names of the columns that a run adds to these."""
+    names = [options.prefix + name for name in ("id", "size", "score", *(["ok"] if options.such_that else []))]
+    for column in columns:
+        if column.casefold() in map(str.casefold, names):
+            raise DedupError(f'The input already has a column "{column}". Choose other names with the option prefix.')
+    return names
+
+
+def run(rows: pa.Table, options: Options) -> Outcome:
+    names = added_columns(options, rows.column_names)
+    matching = pairs(rows, options)
+    report("grouping")
+    grouping = group(matching.problem)
+    return Outcome(matching, grouping, _in_input_order(grouping, matching.records.position, names))
+
+
+def pairs(rows: pa.Table, options: Options) -> Matching:
+    model = given_model(options)
+    records = prepare(rows, options, model and [field.path for field in model.fields])
+    rules = build_rules(records.named, records.ids, options)
+    if options.edges is not None:
+        threshold = GIVEN_EDGES_THRESHOLD if options.threshold is None else options.threshold
+        edges = given_edges(options.edges, records.ids)
+        return Matching(records, Problem(records.named, records.ids, options, rules, edges, threshold), None)
+    matcher = Matcher(records, rules, options, model)
+    problem = Problem(records.named, records.ids, options, rules, matcher.edges(), matcher.threshold, matcher.score)
+    return Matching(records, problem, matcher)
+
+
+def model_of(rows: pa.Table, options: Options) -> Model:
+    model = pairs(rows, options).model
+    if model is None:
+        raise DedupError("edges: no model is needed to group your own scored pairs. Leave out edges.")
+    return model
+
+
+def _in_input_order(grouping: Grouping, position: Ints, names: list[str]) -> pa.Table:
+    count = len(position)
+    record = np.empty(count, np.int64)
+    record[position] = np.arange(count)
+    label = grouping.label[record]
+    first_row = np.full(count, count)
+    np.minimum.at(first_row, label, np.arange(count))
+    group_id = np.cumsum(first_row[label] == np.arange(count))[first_row[label]]
+    weakest_link = grouping.weakest_link[record]
+    columns = [group_id, np.bincount(label)[label], pa.array(weakest_link, mask=np.isnan(weakest_link))]
+    return pa.table(columns if grouping.ok is None else [*columns, grouping.ok[record]], names)
