@@ -1,0 +1,178 @@
+"""The nodes of the network, and Algorithm 1 of XMLDup over batches of pairs.
+
+Each score comes with a `need`: a pair that is certain to stay under it may be given 0 without further comparisons.
+"""
+
+import threading
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from dedupsql.arrays import Bools, Floats, Ints, offsets_of
+from dedupsql.matching.leaves import Leaf
+from dedupsql.matching.sets import Sets, every_member, score_sets
+from dedupsql.model.format import Field, Model
+from dedupsql.model.order import sort_key
+from dedupsql.sources.shred import Node
+
+SLACK = 1e-9  # far above any rounding, so that rounding never prunes a pair or cuts off a similarity
+
+PerPair = Any  # an array, or one number that holds for every pair
+
+
+class Tally:
+    """A count that several threads add to."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._lock = threading.Lock()
+
+    def add(self, count: int) -> None:
+        with self._lock:
+            self.count += int(count)
+
+
+class Values:
+    """A leaf with its cut-off."""
+
+    def __init__(self, leaf: Leaf, cutoff: float, factor: float, columns: list[Node], comparisons: Tally) -> None:
+        self.leaf, self.cutoff, self.factor, self.columns = leaf, cutoff, factor, columns
+        self.present = leaf.present
+        self.comparisons = comparisons
+
+    def score(self, left: Ints, right: Ints, need: PerPair) -> Floats:
+        self.comparisons.add(len(left))
+        return self.similarity(left, right)
+
+    def similarity(self, left: Ints, right: Ints) -> Floats:
+        scores = np.asarray(self.leaf.compare(left, right), np.float64)
+        return scores * (scores >= self.cutoff - SLACK) if self.cutoff else scores
+
+
+class Part:
+    """A field as its parent sees it: each occurrence of the parent holds none, one or a set of it (CP4)."""
+
+    def __init__(self, field: Field, content: "Values | Branch", offsets: Ints, symmetric: bool) -> None:
+        self.field, self.content, self.symmetric = field, content, symmetric
+        self.skipped = field.missing == "skip" or field.role == "veto"
+        self.factor: float = content.factor if field.pruning_factor is None else field.pruning_factor
+        self.occurrences = np.flatnonzero(content.present)
+        bounds = offsets_of(content.present)[offsets]
+        self.sets = Sets(bounds[:-1], np.diff(bounds))
+        self.present: Bools = self.sets.sizes > 0
+        self.complete = bool(self.present.all())
+        self.repeated = self.sets.sizes.max(initial=0) > 1
+        self._aligned = np.array_equal(offsets, np.arange(len(offsets)))
+
+    def score(self, left: Ints, right: Ints, need: PerPair) -> Floats:
+        """For pairs of the parent's occurrences that both hold the field."""
+        if not self.repeated:
+            return self.content.score(self._only(left), self._only(right), need)
+        need = np.broadcast_to(need, len(left))
+        scores = np.zeros(len(left))
+        lone = self.sets.sizes[left] + self.sets.sizes[right] == 2
+        if len(at := np.flatnonzero(lone)):
+            scores[at] = self.content.score(self._only(left[at]), self._only(right[at]), need[at])
+        if len(at := np.flatnonzero(~lone)):
+            scores[at] = self.score_sets(self.sets.where(left[at]), self.sets.where(right[at]), need[at])
+        return scores
+
+    def score_sets(self, left: Sets, right: Sets, need: Floats) -> Floats:
+        return score_sets(left, right, need, self.against, self.symmetric)
+
+    def against(self, left: Ints, right: Sets) -> tuple[Ints, Ints, Floats]:
+        position, member = every_member(right)
+        return position, member, self.content.score(self.occurrences[left][position], self.occurrences[member], 0.0)
+
+    def held_by(self, parent: int) -> Ints:
+        return self.occurrences[self.sets.starts[parent] :][: self.sets.sizes[parent]]
+
+    def _only(self, parents: Ints) -> Ints:
+        return parents if self._aligned else self.occurrences[self.sets.starts[parents]]
+
+
+class Branch:
+    """An inner node: the mean of its values (CP1), times the mean of its children (CP2), times each veto (CP3)."""
+
+    def __init__(self, parts: Sequence[Part], model: Model, default: float) -> None:
+        self.parts, self.default = parts, default
+        self.columns: list[Node] = [column for part in parts for column in part.content.columns]
+        self.present: Bools = np.logical_or.reduce([part.present for part in parts])
+        self.order = sorted(range(len(parts)), key=lambda i: sort_key(model.order, parts[i].content.columns))
+        self.mean_of = [i if part.field.role == "veto" else part.field.role for i, part in enumerate(parts)]
+        factors = self.sums([part.field.weight * part.factor for part in parts])
+        totals = self.sums([part.field.weight for part in parts])
+        self.factor: float = prod(factors[mean] / total for mean, total in totals.items())
+
+    def score(self, left: Ints, right: Ints, need: PerPair) -> Floats:
+        count = len(left)
+        shared, weights = self.weights(left, right)
+        totals = self.sums(weights)
+        scores = np.empty((len(self.parts), count))
+        live = np.arange(count)
+        pruning = bool(np.any(need > 0))
+        if pruning:
+            # What each mean comes to if every part not yet compared scores its pruning factor.
+            assumed = [np.where(both, p.factor, p.field.default) for p, both in zip(self.parts, shared, strict=True)]
+            hopes = {
+                mean: np.array(np.broadcast_to(hope, count)) for mean, hope in self._means(weights, assumed).items()
+            }
+
+        for i in self.order:
+            part, mean = self.parts[i], self.mean_of[i]
+            at: Ints | slice = live if len(live) < count else slice(None)
+            if not part.complete:
+                scores[i] = part.field.default
+                at = live[shared[i][at]]
+            if not len(part_left := left[at]):
+                continue
+            if not pruning:
+                scores[i, at] = part.score(part_left, right[at], 0.0)
+                continue
+            share = part.field.weight / _at(totals[mean], at)
+            rest = hopes[mean][at] - share * part.factor
+            target = _at(need, at)
+            for other in hopes.keys() - {mean}:
+                target = target / np.maximum(hopes[other][at], SLACK)
+            target = target - SLACK
+            is_lone_leaf = isinstance(part.content, Values) and not part.repeated
+            scores[i, at] = found = part.score(part_left, right[at], 0.0 if is_lone_leaf else (target - rest) / share)
+            hopes[mean][at] = hope = rest + share * found
+            if part.complete:
+                live = live[hope >= target]
+            else:
+                alive = np.ones(count, np.bool_)
+                alive[at] = hope >= target
+                live = live[alive[live]]
+
+        # The exact score adds up in the model's order, whatever the order of comparison was.
+        result = np.zeros(count)
+        exact = prod(self._means([_at(weight, live) for weight in weights], list(scores[:, live])).values())
+        weighed = sum(_at(totals.get(role, 0), live) for role in ("value", "child")) > 0
+        result[live] = np.where(weighed, exact, self.default)
+        return result
+
+    def weights(self, left: Ints, right: Ints) -> tuple[list[PerPair], list[PerPair]]:
+        """For each part, whether both sides hold it, and its weight. Neither depends on any comparison."""
+        shared = [part.complete or part.present[left] & part.present[right] for part in self.parts]
+        held = zip(self.parts, shared, strict=True)
+        return shared, [part.field.weight * both if part.skipped else part.field.weight for part, both in held]
+
+    def sums(self, terms: Sequence[PerPair]) -> dict[int | str, PerPair]:
+        sums: dict[int | str, PerPair] = {}
+        for mean, term in zip(self.mean_of, terms, strict=True):
+            sums[mean] = sums[mean] + term if mean in sums else term
+        return sums
+
+    def _means(self, weights: Sequence[PerPair], scores: Sequence[PerPair]) -> dict[int | str, PerPair]:
+        """A mean of nothing is 1, which leaves the product as it is."""
+        sums = self.sums([weight * score for weight, score in zip(weights, scores, strict=True)])
+        return {
+            mean: (sums[mean] + (total == 0)) / (total + (total == 0)) for mean, total in self.sums(weights).items()
+        }
+
+
+def _at(values: PerPair, chosen: Ints | slice) -> PerPair:
+    return values[chosen] if np.ndim(values) else values

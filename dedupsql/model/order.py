@@ -1,0 +1,43 @@
+"""The order in which a node's parts are compared: the sooner a pair shows that it differs, the sooner it is pruned."""
+
+import math
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dedupsql.model.format import Order
+from dedupsql.sources.shred import Node
+
+
+def sort_key(order: Order, leaves: list[Node]) -> tuple[float, ...]:
+    """Where a part with these leaves goes among its siblings. One that stands for no column goes last."""
+    if order == "listed":
+        return ()
+    return tuple(_KEYS[name](leaves) if leaves else math.inf for name in order.split("+"))
+
+
+def _depth(leaves: list[Node]) -> float:
+    return max(leaf.path.count("/") for leaf in leaves)
+
+
+def _size(leaves: list[Node]) -> float:
+    """The average length of a value."""
+    columns = [_text(leaf) for leaf in leaves]
+    return sum(pc.sum(pc.utf8_length(column), min_count=0).as_py() for column in columns) / _count(columns)
+
+
+def _distinctiveness(leaves: list[Node]) -> float:
+    """log(values / distinct values), which is 0 where no two values are equal."""
+    columns = [_text(leaf) for leaf in leaves]
+    return math.log(_count(columns) / _count([column.unique() for column in columns]))
+
+
+def _text(leaf: Node) -> pa.Array:
+    return pc.cast(leaf.values, options=pc.CastOptions(pa.large_string(), allow_invalid_utf8=True))
+
+
+def _count(columns: list[pa.Array]) -> int:
+    return max(1, sum(map(len, columns)))
+
+
+_KEYS = {"depth": _depth, "size": _size, "distinctiveness": _distinctiveness}
