@@ -67,6 +67,13 @@ class Options(ReadOptions):
             raise DedupError(f"threshold: {self.threshold} is not between 0 and 1.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(ReadOptions):
+    id: str | None = option("text", "The key column of both. Default: the truth's first column.")
+    group: str = option("text", "The column that holds the groups found.", "group_id")
+    entity: str | None = option("text", "The truth's column of true groups. Default: its only other column.")
+
+
 def _coerced(name: str, kind: Kind, value: Any) -> Any:
     if kind == "list":
         return tuple(value) if isinstance(value, list | tuple) else (value,)
