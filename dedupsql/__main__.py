@@ -1,0 +1,3 @@
+from dedupsql.interfaces.cli import main
+
+main(prog_name="dedupsql")

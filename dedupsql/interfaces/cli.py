@@ -1,0 +1,113 @@
+"""The command line. Each command imports what it needs, so that --help is instant."""
+
+import logging
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from typing import Any, TypeVar
+
+import click
+
+from dedupsql.errors import DedupError
+from dedupsql.options import Declared, EvaluateOptions, Options
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+KINDS: dict[str, dict[str, Any]] = {
+    "text": {},
+    "list": {"multiple": True},
+    "number": {"metavar": "NUMBER"},
+    "flag": {"is_flag": True},
+    "source": {"metavar": "SOURCE"},
+}
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (DedupError, click.UsageError) as error:
+            click.echo(f"Error: {error.format_message() if isinstance(error, click.UsageError) else error}", err=True)
+            ctx.exit(2)
+
+
+def takes(declared: type[Declared]) -> Callable[[Command], Command]:
+    """Give a command one option for each field."""
+
+    def decorate(command: Command) -> Command:
+        for field in sorted(fields(declared), key=lambda field: field.name not in declared.__annotations__)[::-1]:
+            default = f" Default: {field.default}." if field.default else ""
+            flag, about = f"--{field.name.replace('_', '-')}", field.metadata["help"] + default
+            command = click.option(flag, help=about, **KINDS[field.metadata["kind"]])(command)
+        return command
+
+    return decorate
+
+
+def _show_sql(ctx: click.Context, option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        log, handler = logging.getLogger("dedupsql.sql"), logging.StreamHandler(sys.stderr)
+        log.setLevel(logging.DEBUG)
+        log.addHandler(handler)
+        ctx.call_on_close(lambda: log.removeHandler(handler))
+
+
+output = click.option("-o", "--output", metavar="FILE", help="Its extension picks the format. Default: standard output.")
+table = click.option("--table", metavar="NAME", help="The table or view to read, when SOURCE is a DuckDB database.")
+show_sql = click.option("--show-sql", is_flag=True, expose_value=False, callback=_show_sql, help="Print each SQL step.")
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="dedupsql")
+def main() -> None:
+    """Find fuzzy duplicates, guided by aggregate constraints."""
+
+
+@main.command()
+@click.argument("source")
+@output
+@table
+@takes(Options)
+@show_sql
+def run(source: str, output: str | None, table: str | None, **options: Any) -> None:
+    """Write every row of SOURCE with its group."""
+    from dedupsql.interfaces import jobs, shell
+
+    with shell.finished(jobs.DEDUP, [source], table, options, output) as done:
+        shell.write_rows(done, output)
+        shell.print_summary(done)
+
+
+@main.command()
+@click.argument("source")
+@output
+@table
+@takes(Options)
+@show_sql
+def pairs(source: str, output: str | None, table: str | None, **options: Any) -> None:
+    """Write the scored pairs of SOURCE, best first."""
+    from dedupsql.interfaces import jobs, shell
+
+    with shell.finished(jobs.PAIRS, [source], table, options, output) as done:
+        shell.write_file(done.table(), output)
+        shell.print_summary(done)
+
+
+@main.command()
+@click.argument("found")
+@click.argument("truth")
+@click.option("--json", "as_json", is_flag=True, help="Print the measures as JSON.")
+@takes(EvaluateOptions)
+@show_sql
+def evaluate(found: str, truth: str, as_json: bool, **options: Any) -> None:
+    """Measure the groups or pairs in FOUND against the (id, entity) rows of TRUTH."""
+    import json
+
+    from dedupsql.sources.files import read_file
+    from dedupsql.workflows import evaluate
+
+    given = EvaluateOptions.of(**options)
+    evaluation = evaluate.evaluate(read_file(found, given), read_file(truth, given), given)
+    measures = {name: value for name, value in asdict(evaluation).items() if value is not None}
+    lines = (f"{name:<14}{value:{'.4f' if isinstance(value, float) else 'd'}}" for name, value in measures.items())
+    click.echo(json.dumps(measures) if as_json else "\n".join(lines))

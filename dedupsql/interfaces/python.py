@@ -1,0 +1,63 @@
+"""The Python interface."""
+
+from collections.abc import Sequence
+from os import PathLike, fspath
+from typing import Any, NamedTuple
+
+import duckdb
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from dedupsql.interfaces.call import Call, Input, Job
+from dedupsql.interfaces.jobs import DEDUP, PAIRS
+from dedupsql.interfaces.tables import Finished, finish, load
+from dedupsql.options import EvaluateOptions, ReadOptions
+from dedupsql.result import Result
+from dedupsql.workflows import evaluate as evaluation
+
+
+def dedup(source: Any, con: DuckDBPyConnection | None = None, **options: Any) -> Result:
+    """Group the rows that stand for the same thing.
+
+    `source` is the name of a table or view on `con`, a file, a DataFrame, an Arrow table or a relation. The options are
+    those of `dedupsql run --help`, with underscores.
+    """
+    return Result(_run(DEDUP, [source], con, options))
+
+
+def pairs(source: Any, con: DuckDBPyConnection | None = None, **options: Any) -> DuckDBPyRelation:
+    """The scored pairs (id_a, id_b, score), best first, without grouping them. Takes the same arguments as `dedup`."""
+    return _run(PAIRS, [source], con, options).relation()
+
+
+def evaluate(found: Any, truth: Any, con: DuckDBPyConnection | None = None, **options: Any) -> evaluation.Evaluation:
+    """Measure a result, or a source of groups or of pairs, against a source of (id, entity)."""
+    if isinstance(found, Result):
+        options = {"group": found.rows.columns[-len(DEDUP.columns(found.options))]} | options
+        found = found.rows
+    given = EvaluateOptions.of(**options)
+    found, truth = (load(Input(source, given), _connection(con, [source])).table for source in (found, truth))
+    return evaluation.evaluate(found, truth, given)
+
+
+class XmlTables(NamedTuple):
+    objects: DuckDBPyRelation
+    nodes: DuckDBPyRelation
+
+
+def read_xml(file: str | PathLike[str], con: DuckDBPyConnection | None = None, **options: Any) -> XmlTables:
+    """An XML file as two relations, a row per object and a row per node. Either is a source for `dedup`."""
+    from dedupsql.sources.nodes import to_objects
+    from dedupsql.sources.xml import read_nodes
+
+    con, nodes = _connection(con, []), read_nodes(fspath(file), ReadOptions.of(**options))
+    return XmlTables(con.from_arrow(to_objects(nodes)), con.from_arrow(nodes))
+
+
+def _run(job: Job, sources: Sequence[Any], con: DuckDBPyConnection | None, options: dict[str, Any]) -> Finished:
+    return finish(Call(job, sources, job.options.of(**options)), _connection(con, sources))
+
+
+def _connection(con: DuckDBPyConnection | None, sources: Sequence[Any]) -> DuckDBPyConnection:
+    """The connection given, else that of a relation, else the one that duckdb.sql() uses."""
+    of_relations = (source._con for source in sources if isinstance(source, DuckDBPyRelation))  # type: ignore[attr-defined]
+    return con or next(of_relations, None) or duckdb.default_connection()

@@ -1,0 +1,46 @@
+"""What a run did, in a few figures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dedupsql.matching.text import as_text
+from dedupsql.pipeline import Matching, Outcome
+
+
+@dataclass(frozen=True)
+class Summary:
+    rows: int
+    threshold: float
+    comparisons: int
+    skipped_ids: int  # named by same, different or candidates, but not among the rows
+    groups: int | None = None
+    broken_groups: int | None = None  # that do not satisfy such_that
+
+    def __str__(self) -> str:
+        figures = {
+            "rows": self.rows,
+            "groups": self.groups,
+            "groups that break the constraint": self.broken_groups,
+            "threshold": round(self.threshold, 3),
+            "comparisons": self.comparisons,
+            "skipped ids": self.skipped_ids or None,
+        }
+        return "; ".join(f"{name}: {figure:,}" for name, figure in figures.items() if figure is not None)
+
+
+def summarise(done: Outcome | Matching) -> Summary:
+    matching = done.matching if isinstance(done, Outcome) else done
+    groups = broken = None
+    if isinstance(done, Outcome):
+        label, ok = done.grouping.label, done.grouping.ok
+        groups = int(np.count_nonzero(np.bincount(label)))
+        broken = None if ok is None else int(np.count_nonzero(np.bincount(label[~ok])))
+    return Summary(len(matching.records), matching.threshold, matching.comparisons, _skipped(matching), groups, broken)
+
+
+def _skipped(matching: Matching) -> int:
+    options = matching.problem.options
+    sets = [table for table in (options.same, options.different, options.candidates) if table is not None]
+    return sum(pc.invert(pc.is_in(as_text(table["id"]), matching.records.ids)).true_count for table in sets)

@@ -1,0 +1,131 @@
+"""Between sources, Arrow tables and a connection's relations. Python and the shell run jobs through here."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from dedupsql import steps
+from dedupsql.errors import DedupError
+from dedupsql.interfaces.call import ROW, Call, Input, Job, rows_with_found
+from dedupsql.sources.files import read_file
+
+# Types that Arrow would garble, or that only DuckDB can compare. The engine sees them as text.
+SEEN_AS_TEXT = ("UUID", "JSON", "UHUGEINT", "BIGNUM", "BIT", "TIMETZ", "VARIANT", "GEOMETRY")
+
+
+class Loaded(NamedTuple):
+    table: pa.Table  # what the engine sees
+    snapshot: pa.Table | DuckDBPyRelation  # what the user gets back; a relation has its rows numbered
+
+
+def load(given: Input, con: DuckDBPyConnection) -> Loaded:
+    source = given.source
+    if given.path:
+        source = read_file(given.path, given.reading)
+    elif isinstance(source, str):
+        with as_dedup_errors():
+            source = con.table(source)
+    elif "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
+        source = con.from_df(source)
+    if isinstance(source, DuckDBPyRelation):
+        with as_dedup_errors():
+            snapshot = source.project(f"row_number() OVER () - 1 AS {ROW}, *").materialize()
+            return Loaded(in_row_order(snapshot.project(plain_columns()).to_arrow_table()), snapshot)
+    if not hasattr(source, "__arrow_c_stream__"):
+        kinds = "a table's name, a file, a DataFrame, an Arrow table or a relation"
+        raise DedupError(f"A {type(source).__name__} is no source. Give {kinds}.")
+    table = source if isinstance(source, pa.Table) else pa.table(source)
+    return Loaded(plain(table), table)
+
+
+def plain_columns() -> str:
+    """The select list that hands any table's columns to the engine."""
+    columns = "COLUMNS(*)"
+    for kind in SEEN_AS_TEXT:
+        columns = f"replace_type({columns}, NULL::{kind}, NULL::VARCHAR)"
+    return columns
+
+
+def plain(table: pa.Table) -> pa.Table:
+    """The table without Arrow's extension types, on which few functions work."""
+    for position, column in enumerate(table.schema):
+        if "extension<" in str(column.type):
+            values = steps.run("plain_values", {"items": table.select([position])}, columns=plain_columns())
+            table = table.set_column(position, column.name, values.column(0))
+    return table
+
+
+def in_row_order(numbered: pa.Table) -> pa.Table:
+    """Rows that came from DuckDB in any order, as the engine takes them."""
+    if (np.diff(numbered[ROW].to_numpy()) < 0).any():
+        numbered = numbered.sort_by(ROW)
+    return plain(numbered.drop_columns(ROW))
+
+
+class Finished(NamedTuple):
+    """A call whose work is done."""
+
+    call: Call
+    con: DuckDBPyConnection
+    sources: list[Loaded]
+    outcome: Any
+
+    def relation(self) -> DuckDBPyRelation:
+        output = self._output()
+        return self.con.from_arrow(output) if isinstance(output, pa.Table) else output
+
+    def table(self) -> pa.Table:
+        output = self._output()
+        return output if isinstance(output, pa.Table) else output.project(plain_columns()).to_arrow_table()
+
+    def seen_as(self, job: Job, outcome: Any) -> "Finished":
+        """Another job's output, from work that this one has already done."""
+        return self._replace(call=replace(self.call, job=job), outcome=outcome)
+
+    def _output(self) -> pa.Table | DuckDBPyRelation:
+        job, options = self.call.job, self.call.options
+        found, rows = job.table(self.outcome, options), self.sources[0].snapshot
+        if job.query is rows_with_found and isinstance(rows, pa.Table):  # no need to copy them
+            return pa.table([*rows.columns, *found.columns], schema=pa.schema([*rows.schema, *found.schema]))
+        tables = {"found": found} | {f"source_{n}": source.snapshot for n, source in enumerate(self.sources, 1)}
+        with as_dedup_errors(), ExitStack() as stack:
+            names = {role: stack.enter_context(lent(self.con, _numbered(table))) for role, table in tables.items()}
+            named = ", ".join(f"__dedupsql_{role} AS (FROM {name})" for role, name in names.items())
+            return self.con.sql(f"WITH {named} {job.query(options)}").materialize()
+
+
+def finish(call: Call, con: DuckDBPyConnection) -> Finished:
+    inputs = [load(given, con) for given in call.inputs()]
+    return Finished(call, con, inputs[: len(call.sources)], call.work([loaded.table for loaded in inputs]))
+
+
+def _numbered(table: pa.Table | DuckDBPyRelation) -> pa.Table | DuckDBPyRelation:
+    return table.add_column(0, ROW, [np.arange(len(table))]) if isinstance(table, pa.Table) else table
+
+
+@contextmanager
+def lent(con: DuckDBPyConnection, table: pa.Table | DuckDBPyRelation) -> Iterator[str]:
+    """A name by which the connection knows the table, for the length of the block."""
+    name = f"__dedupsql_{uuid4().hex}"
+    con.register(name, table)
+    try:
+        yield name
+    finally:
+        con.unregister(name)
+
+
+@contextmanager
+def as_dedup_errors() -> Iterator[None]:
+    """DuckDB's complaints about the user's tables, each as one line."""
+    try:
+        yield
+    except duckdb.Error as error:
+        raise DedupError(" ".join(str(error).partition("\n\nLINE")[0].split())) from error
