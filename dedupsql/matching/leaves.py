@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from dedupsql.arrays import Bools, Floats, Ints, codes_of
 from dedupsql.matching.measures import find_measure
+from dedupsql.matching.text import as_text
 from dedupsql.model.format import Field
 from dedupsql.sources.shred import Node
 
@@ -44,7 +45,7 @@ def _per_row(node: Node) -> pa.Array:
     """All the text at or below the node."""
     space = pa.scalar(" ", pa.large_string())
     texts = [
-        pc.binary_join(pa.LargeListArray.from_arrays(leaf.row_offsets, leaf.values.cast(space.type)), space)
+        pc.binary_join(pa.LargeListArray.from_arrays(leaf.row_offsets, as_text(leaf.values).fill_null("")), space)
         for leaf in node.leaves()
         if leaf.values is not None
     ]

@@ -12,7 +12,7 @@ from rapidfuzz.process import cdist, cpdist
 
 from dedupsql.arrays import Floats, Ints, codes_of, offsets_of, ranges, whole
 from dedupsql.errors import DedupError, resolve
-from dedupsql.matching.text import normalise
+from dedupsql.matching.text import as_text, normalise
 
 Compare = Callable[[Ints, Ints], Floats]
 
@@ -170,7 +170,7 @@ def _by_function(name: str, function: Callable[[str, str], float], values: pa.Ar
 
 
 def _as_written(values: pa.Array) -> pa.Array:
-    texts = values.cast(pa.large_string())
+    texts = as_text(values)
     return pc.if_else(pc.equal(pc.utf8_trim_whitespace(texts), ""), None, texts)
 
 
@@ -178,16 +178,12 @@ def _trimmed(values: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(_as_written(values))
 
 
-def _normalised(values: pa.Array) -> pa.Array:
-    return normalise(values).cast(pa.large_string())
-
-
 BUILT_IN = {
-    "edit": Measure(_normalised, partial(_by_rapidfuzz, Levenshtein.normalized_similarity)),
-    "jaro_winkler": Measure(_normalised, partial(_by_rapidfuzz, JaroWinkler.normalized_similarity)),
-    "tokens": Measure(_normalised, _by_tokens),
-    "ngrams": Measure(_normalised, _by_ngrams),
-    "exact": Measure(_normalised, _by_equality),
+    "edit": Measure(normalise, partial(_by_rapidfuzz, Levenshtein.normalized_similarity)),
+    "jaro_winkler": Measure(normalise, partial(_by_rapidfuzz, JaroWinkler.normalized_similarity)),
+    "tokens": Measure(normalise, _by_tokens),
+    "ngrams": Measure(normalise, _by_ngrams),
+    "exact": Measure(normalise, _by_equality),
     "number": Measure(_trimmed, _by_number),
     "date": Measure(_trimmed, _by_date),
 }

@@ -9,7 +9,8 @@ import numpy as np
 from dedupsql.arrays import Floats, Ints
 from dedupsql.errors import DedupError
 from dedupsql.matching.leaves import Leaf, MeasuredLeaf
-from dedupsql.matching.parts import Branch, Part, Tally, Values
+from dedupsql.matching.parts import Branch, Part, Tally, Values, part_of
+from dedupsql.model.factors import pruning_factor
 from dedupsql.model.format import Field, Model
 from dedupsql.sources.shred import Node
 
@@ -117,12 +118,11 @@ class Network:
         return self._part(field, self._values(field, self._nodes.get(field.path)), root.offsets)
 
     def _part(self, field: Field, content: Values | Branch, offsets: Ints) -> Part:
-        return Part(field, content, offsets, self.model.symmetric)
+        return part_of(field, content, offsets, self.model.symmetric)
 
     def _values(self, field: Field, node: Node | None) -> Values:
         leaf = self._ready_leaf(field) or self._make_leaf(field, self._nodes[field.path])
-        pruning = self.model.pruning
-        factor = 1.0 if isinstance(pruning, str) or field.role == "veto" else pruning
+        factor = pruning_factor(self.model, field, node)
         return Values(leaf, field.cutoff, factor, node.leaves() if node else [], self._comparisons)
 
     def _ready_leaf(self, field: Field) -> Leaf | None:

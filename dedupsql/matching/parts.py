@@ -5,13 +5,15 @@ Each score comes with a `need`: a pair that is certain to stay under it may be g
 
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from dedupsql.arrays import Bools, Floats, Ints, offsets_of
-from dedupsql.matching.leaves import Leaf
+from dedupsql.matching import sieve
+from dedupsql.matching.leaves import Leaf, MeasuredLeaf
 from dedupsql.matching.sets import Sets, every_member, score_sets
 from dedupsql.model.format import Field, Model
 from dedupsql.model.order import sort_key
@@ -91,6 +93,38 @@ class Part:
 
     def _only(self, parents: Ints) -> Ints:
         return parents if self._aligned else self.occurrences[self.sets.starts[parents]]
+
+
+class SievedPart(Part):
+    """Sets of texts under a cut-off on edit distance. Most pairs of them are ruled out without measuring it."""
+
+    content: Values
+
+    def score_sets(self, left: Sets, right: Sets, need: Floats) -> Floats:
+        if left.sizes @ right.sizes < sieve.WORTH_SIEVING:
+            return super().score_sets(left, right, need)
+        kept, comparisons = sieve.hopeful(self._signed, left, right, need, self.symmetric)
+        self.content.comparisons.add(comparisons)
+        scores = np.zeros(len(need))
+        if len(at := np.flatnonzero(kept)):
+            scores[at] = score_sets(left.where(at), right.where(at), need[at], self._against_close, self.symmetric)
+        return scores
+
+    def _against_close(self, left: Ints, right: Sets) -> tuple[Ints, Ints, Floats]:
+        self.content.comparisons.add(right.sizes.sum())
+        position, member = sieve.close_members(self._signed, left, right)
+        return position, member, self.content.similarity(self.occurrences[left[position]], self.occurrences[member])
+
+    @cached_property
+    def _signed(self) -> Ints:
+        leaf = cast(MeasuredLeaf, self.content.leaf)
+        return sieve.signatures(leaf.distinct, self.field.cutoff)[leaf.codes[self.occurrences]]
+
+
+def part_of(field: Field, content: "Values | Branch", offsets: Ints, symmetric: bool) -> Part:
+    measured = isinstance(content, Values) and type(content.leaf) is MeasuredLeaf
+    kind = SievedPart if measured and field.measure == "edit" and field.cutoff else Part
+    return kind(field, content, offsets, symmetric)
 
 
 class Branch:

@@ -5,6 +5,7 @@ import math
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dedupsql.matching.text import as_text
 from dedupsql.model.format import Order
 from dedupsql.sources.shred import Node
 
@@ -22,18 +23,14 @@ def _depth(leaves: list[Node]) -> float:
 
 def _size(leaves: list[Node]) -> float:
     """The average length of a value."""
-    columns = [_text(leaf) for leaf in leaves]
+    columns = [as_text(leaf.values) for leaf in leaves]
     return sum(pc.sum(pc.utf8_length(column), min_count=0).as_py() for column in columns) / _count(columns)
 
 
 def _distinctiveness(leaves: list[Node]) -> float:
     """log(values / distinct values), which is 0 where no two values are equal."""
-    columns = [_text(leaf) for leaf in leaves]
+    columns = [as_text(leaf.values) for leaf in leaves]
     return math.log(_count(columns) / _count([column.unique() for column in columns]))
-
-
-def _text(leaf: Node) -> pa.Array:
-    return pc.cast(leaf.values, options=pc.CastOptions(pa.large_string(), allow_invalid_utf8=True))
 
 
 def _count(columns: list[pa.Array]) -> int:
