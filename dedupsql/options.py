@@ -32,9 +32,11 @@ class Declared:
 class ReadOptions(Declared):
     element: str | None = option("text", "The XML element that is one object. Default: the root's repeated child.")
     sheet: str | None = option("text", "The sheet of an xlsx file.")
-    encoding: str | None = option("text", "The encoding of a text file that is neither UTF-8 nor marked by a BOM.")
+    encoding: str | None = option("text", "The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.")
     delimiter: str | None = option("text", "The character between the cells of a CSV file.")
+    header_row: float | None = option("number", "The row of a CSV file or sheet that names the columns; 0 for none.")
     decimal: str | None = option("text", "The decimal mark of amounts written as text: . or ,")
+    date_format: str | None = option("text", "The format of dates written as text, such as %d/%m/%Y.")
 
 
 @dataclass(frozen=True, kw_only=True)
