@@ -12,7 +12,7 @@ from dedupsql.errors import DedupError, unknown
 VERSION = 1
 
 Role = Literal["child", "value", "veto"]
-Order = Literal["listed", "depth", "size", "distinctiveness", "depth+size", "depth+distinctiveness"]
+Order = Literal["cost", "listed", "depth", "size", "distinctiveness", "depth+size", "depth+distinctiveness"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Model:
     floor: float | None = None
     candidates: Literal["keys", "all"] = "keys"
     symmetric: bool = True
-    order: Order = "depth+size"
+    order: Order = "cost"
     pruning: Literal["off", "lossless", "auto"] | float = "lossless"
     coefficients: str | None = None  # a file from train-pruning, for pruning = "auto"
     version: int = VERSION

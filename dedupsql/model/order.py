@@ -17,6 +17,11 @@ def sort_key(order: Order, leaves: list[Node]) -> tuple[float, ...]:
     return tuple(_KEYS[name](leaves) if leaves else math.inf for name in order.split("+"))
 
 
+def _cost(leaves: list[Node]) -> float:
+    """The work of comparing two rows: each character of a row's values meets each value of the other row."""
+    return sum(_size([leaf]) * (leaf.row_offsets[-1] / len(leaf.row_offsets)) ** 2 for leaf in leaves)
+
+
 def _depth(leaves: list[Node]) -> float:
     return max(leaf.path.count("/") for leaf in leaves)
 
@@ -37,4 +42,4 @@ def _count(columns: list[pa.Array]) -> int:
     return max(1, sum(map(len, columns)))
 
 
-_KEYS = {"depth": _depth, "size": _size, "distinctiveness": _distinctiveness}
+_KEYS = {"cost": _cost, "depth": _depth, "size": _size, "distinctiveness": _distinctiveness}
