@@ -18,6 +18,7 @@ class Rules(NamedTuple):
     together: Ints  # per row: the first row of those that it must be grouped with (same), else itself
     mark_offsets: Ints  # row i carries marks[mark_offsets[i]:mark_offsets[i + 1]]
     marks: Ints  # rows that share a mark are never grouped (one_per, different); numbered from 0
+    skipped_ids: int = 0  # ids in same and different that no row has
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,105 @@
+"""Has DuckDB compute expressions over aggregates, for all candidate groups in one statement."""
+
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+from sqlglot import exp
+
+from dedupsql import steps
+from dedupsql.arrays import offsets_of, ranges, whole
+from dedupsql.grouping.columns import Columns, function_name
+from dedupsql.grouping.expression import aggregate_calls, sql_of
+from dedupsql.grouping.groups import Groups
+from dedupsql.sources.shred import Node
+
+# Groups that overlap more than this are not listed row by row, but read as windows on the rows that they share.
+MAX_OVERLAP = 4
+_ORDER_MATTERS = {"array_agg", "list", "group_concat", "first", "last", "any_value", "arbitrary"}
+_OCCURRENCE = "dedupsql occurrence"
+
+
+def compute(trees: list[exp.Expression], groups: Groups, columns: Columns) -> list[pa.Array]:
+    """The value of each bound expression for each group."""
+    holders = [exp.Paren(this=tree.copy()) for tree in trees]
+    batches: dict[tuple[str, exp.Expression | None], dict[exp.Expression, str]] = defaultdict(dict)
+    for call in [call for holder in holders for call in aggregate_calls(holder)]:
+        bare, condition = (call.this, call.expression.this) if isinstance(call, exp.Filter) else (call, None)
+        key = columns.level(call).path, condition
+        batch = batches[key]
+        call.replace(exp.column(batch.setdefault(bare, f"value_{list(batches).index(key)}_{len(batch)}")))
+
+    tables = {"candidates": pa.table({"candidate": np.arange(len(groups.starts))})}
+    joins = []
+    for number, ((path, condition), calls) in enumerate(batches.items()):
+        level = columns.root.find(path) if path else columns.root
+        occurrences = _occurrences_of(groups, level, condition, columns)
+        step, tables[f"members_{number}"] = _members(occurrences, level, list(calls), columns)
+        suffix = " OVER span" if step == "aggregate_ranges" else ""
+        aggregates = ", ".join(f"{sql_of(_in_row_order(call))}{suffix} AS {name}" for call, name in calls.items())
+        joins.append(
+            f"JOIN ({steps.render(step, members=f'members_{number}', aggregates=aggregates)}) USING (candidate)"
+        )
+    expressions = ", ".join(f"{sql_of(holder)} AS result_{number}" for number, holder in enumerate(holders))
+    found = steps.run("per_candidate", tables, expressions=expressions, joins="\n".join(joins))
+    place = np.empty(found.num_rows, np.int64)
+    place[found["candidate"].to_numpy()] = np.arange(found.num_rows)
+    return [whole(column).take(place) for column in found.columns[1:]]
+
+
+def _occurrences_of(groups: Groups, level: Node, condition: exp.Expression | None, columns: Columns) -> Groups:
+    """The same groups, as ranges of the level's occurrences that pass the FILTER, which is slow in a window."""
+    if level is not columns.root:
+        counts = np.diff(level.row_offsets)[groups.rows]
+        offsets = offsets_of(counts)
+        groups = Groups(ranges(level.row_offsets[groups.rows], counts), offsets[groups.starts], offsets[groups.stops])
+    if condition is not None:
+        table = _table(level, [condition], columns)
+        passed = steps.run("per_occurrence", {"occurrences": table}, expression=sql_of(exp.cast(condition, "BOOLEAN")))
+        passes = passed[0].fill_null(False).to_numpy()[groups.rows]
+        offsets = offsets_of(passes)
+        groups = Groups(groups.rows[passes], offsets[groups.starts], offsets[groups.stops])
+    return groups
+
+
+def _members(groups: Groups, level: Node, calls: list[exp.Expression], columns: Columns) -> tuple[str, pa.Table]:
+    """The step that suits these groups, and the table that it reads."""
+    table, sizes = _table(level, calls, columns), groups.sizes
+    if sizes.sum() <= MAX_OVERLAP * len(groups.rows):
+        step = "aggregate_members"
+        candidate, occurrence = groups.pairs()
+        marked = np.flatnonzero(sizes == 0)
+        added = {"candidate": np.concatenate([candidate, marked])}
+    else:
+        step = "aggregate_ranges"
+        occurrence, marked = groups.rows, np.arange(len(sizes))
+        here, unused = len(occurrence) + marked, np.ones(len(occurrence), np.int64)
+        added = {
+            "candidate": np.concatenate([-unused, marked]),
+            "position": np.arange(len(occurrence) + len(marked)),
+            "first": np.concatenate([unused, here - groups.starts]),
+            "last": np.concatenate([2 * unused, here - groups.stops + 1]),
+        }
+    padded = np.concatenate([occurrence, np.full(len(marked), -1)])
+    table = table.take(pa.array(padded, mask=padded < 0))
+    for name, values in added.items():
+        table = table.append_column(f"dedupsql {name}", pa.array(values))
+    return step, table
+
+
+def _table(level: Node, trees: list[exp.Expression], columns: Columns) -> pa.Table:
+    names = {column.name for tree in trees for column in tree.find_all(exp.Column)}
+    numbers = np.arange(level.row_offsets[-1], dtype=np.int32)
+    return pa.table({_OCCURRENCE: numbers} | {name: columns.at(level, name) for name in names})
+
+
+def _in_row_order(call: exp.Expression) -> exp.Expression:
+    """So that list(x) or first(x) is the same for a group however its rows are handed over."""
+    call = call.copy()
+    function = call.find(exp.Func)
+    assert function is not None
+    if function_name(function) in _ORDER_MATTERS and not call.find(exp.Order):
+        argument = function.expressions[0] if isinstance(function, exp.Anonymous) else function.this
+        key = argument.expressions[0] if isinstance(argument, exp.Distinct) else exp.column(_OCCURRENCE, quoted=True)
+        argument.replace(exp.Order(this=argument.copy(), expressions=[key.copy()]))
+    return call

@@ -1,0 +1,62 @@
+"""Candidate groups, which may overlap, as ranges of one list of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from dedupsql.arrays import Bools, Ints, offsets_of, ranges
+
+NAMED_ROWS = 8
+
+
+class Groups(NamedTuple):
+    """Group i holds rows[starts[i]:stops[i]]. Nested groups share their rows, so a whole tree takes linear room."""
+
+    rows: Ints
+    starts: Ints
+    stops: Ints
+
+    @staticmethod
+    def of_offsets(rows: Ints, offsets: Ints) -> "Groups":
+        return Groups(rows, offsets[:-1], offsets[1:])
+
+    @staticmethod
+    def of_pairs(group: Ints, row: Ints) -> "Groups":
+        """From (group, row) pairs. Groups are numbered from 0, and none is empty."""
+        return Groups.of_offsets(row[np.argsort(group, kind="stable")], offsets_of(np.bincount(group)))
+
+    @staticmethod
+    def of_labels(labels: Ints) -> "Groups":
+        """The groups of a partition, in order of their labels."""
+        sizes = np.bincount(labels)
+        return Groups.of_offsets(np.argsort(labels, kind="stable"), offsets_of(sizes[sizes > 0]))
+
+    @property
+    def sizes(self) -> Ints:
+        return self.stops - self.starts
+
+    def where(self, chosen: Bools | Ints | slice) -> "Groups":
+        return Groups(self.rows, self.starts[chosen], self.stops[chosen])
+
+    def members(self, group: int) -> Ints:
+        return self.rows[self.starts[group] : self.stops[group]]
+
+    def pairs(self) -> tuple[Ints, Ints]:
+        """Every (group, row), group by group."""
+        sizes = self.sizes
+        return np.repeat(np.arange(len(sizes)), sizes), self.rows[ranges(self.starts, sizes)]
+
+    def per_row(self, values: np.ndarray) -> np.ndarray:
+        """For groups that partition the rows, the value of each row's group."""
+        group, row = self.pairs()
+        spread = np.empty(len(row), values.dtype)
+        spread[row] = values[group]
+        return spread
+
+
+def named(ids: pa.Array, rows: Ints) -> str:
+    """Some rows, for an error message."""
+    names = sorted(ids.take(rows[:1000]).to_pylist(), key=lambda name: (len(name), name))[:NAMED_ROWS]
+    more = f" and {len(rows) - len(names)} more" if len(rows) > len(names) else ""
+    return f"{'rows' if len(rows) > 1 else 'row'} {', '.join(names)}{more}"
