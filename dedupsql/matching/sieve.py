@@ -15,6 +15,7 @@ from dedupsql.matching.sets import Sets
 # The kernels count bits by a multiplication that wraps around, so they are only ever run compiled.
 WORTH_SIEVING = INTERPRETED_STEPS + 1
 
+Signature = tuple[int, ...]
 CHARACTERS, BIGRAMS, MORE_BIGRAMS, CHARACTER_BITS, BIGRAM_BITS, EDITS = range(6)
 _ONES, _TWOS, _FOURS, _BYTES = (np.uint64(int(byte * 8, 16)) for byte in ("55", "33", "0f", "01"))
 _1, _2, _4, _56 = np.array([1, 2, 4, 56], np.uint64)
@@ -64,15 +65,17 @@ def _count_bits(word: int) -> np.int64:
 
 
 @kernel_helper
-def _may_match(signed: Ints, one: int, other: int) -> bool:
-    a, b = np.uint64(one), np.uint64(other)  # an unsigned index needs no test for counting from the end
-    edits = max(signed[a, EDITS], signed[b, EDITS])
-    characters = max(signed[a, CHARACTER_BITS], signed[b, CHARACTER_BITS])
-    characters -= _count_bits(signed[a, CHARACTERS] & signed[b, CHARACTERS])
-    bigrams = max(signed[a, BIGRAM_BITS], signed[b, BIGRAM_BITS])
-    bigrams -= _count_bits(signed[a, BIGRAMS] & signed[b, BIGRAMS])
-    bigrams -= _count_bits(signed[a, MORE_BIGRAMS] & signed[b, MORE_BIGRAMS])
-    return (characters <= edits) & (bigrams <= 2 * edits)
+def _signature(signed: Ints, text: int) -> Signature:
+    row = np.uint64(text)  # an unsigned index needs no test for counting from the end
+    return signed[row, 0], signed[row, 1], signed[row, 2], signed[row, 3], signed[row, 4], signed[row, 5]
+
+
+@kernel_helper
+def _may_match(a: Signature, b: Signature) -> bool:
+    edits = max(a[EDITS], b[EDITS])
+    characters = max(a[CHARACTER_BITS], b[CHARACTER_BITS]) - _count_bits(a[CHARACTERS] & b[CHARACTERS])
+    shared_bigrams = _count_bits(a[BIGRAMS] & b[BIGRAMS]) + _count_bits(a[MORE_BIGRAMS] & b[MORE_BIGRAMS])
+    return (characters <= edits) & (max(a[BIGRAM_BITS], b[BIGRAM_BITS]) - shared_bigrams <= 2 * edits)
 
 
 def _hopeful(
@@ -84,9 +87,9 @@ def _hopeful(
         matches_needed = size * (2 * need[pair] - 1 if symmetric else need[pair])
         possible, passed, done = size, 0, 0
         while done < size and possible >= matches_needed:
-            before = passed
+            before, one = passed, _signature(signed, starts[pair] + done)
             for other in range(others[pair], others[pair] + other_size):
-                passed += _may_match(signed, starts[pair] + done, other)
+                passed += _may_match(one, _signature(signed, other))
             possible -= passed == before
             done += 1
         best = (possible / size + min(passed / other_size, 1)) / 2 if symmetric else possible / size
@@ -99,7 +102,9 @@ def _hopeful(
 def _close_members(signed: Ints, left: Ints, starts: Ints, sizes: Ints, position: Ints, member: Ints) -> int:
     found = 0
     for at in range(len(left)):
+        one = _signature(signed, left[at])
         for other in range(starts[at], starts[at] + sizes[at]):
-            position[found], member[found] = at, other
-            found += _may_match(signed, left[at], other)
+            if _may_match(one, _signature(signed, other)):
+                position[found], member[found] = at, other
+                found += 1
     return found
