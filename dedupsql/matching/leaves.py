@@ -30,7 +30,7 @@ class MeasuredLeaf:
         values = _per_row(node) if field.joined else node.values
         self.codes, self.distinct = codes_of(measure.read(values))
         self.present: Bools = self.codes >= 0
-        self._compare = measure.index(self.distinct)
+        self._compare = measure.over(self.distinct)
         self._rank = None if measure.symmetric else pc.rank(self.distinct).to_numpy()
 
     def compare(self, left: Ints, right: Ints) -> Floats:

@@ -22,7 +22,7 @@ DAYS_APART = 365  # at which two dates score 0
 
 class Measure(NamedTuple):
     read: Callable[[pa.Array], pa.Array]  # the values as they are compared; NULL is missing
-    index: Callable[[pa.Array], Compare]  # given the distinct values, scores pairs of their positions
+    over: Callable[[pa.Array], Compare]  # given the distinct values, scores pairs of their positions
     symmetric: bool = True
 
 
@@ -50,7 +50,7 @@ def similarity(name: str, left: pa.Array, right: pa.Array) -> pa.Array:
     left_codes, right_codes = np.split(codes, 2)
     present = (left_codes >= 0) & (right_codes >= 0)
     scores = np.zeros(len(present))
-    scores[present] = measure.index(distinct)(left_codes[present], right_codes[present])
+    scores[present] = measure.over(distinct)(left_codes[present], right_codes[present])
     return pa.array(scores, mask=~present)
 
 
@@ -138,8 +138,10 @@ def _by_number(values: pa.Array) -> Compare:
 
 
 def _by_date(values: pa.Array) -> Compare:
-    dates = pc.strptime(pc.utf8_slice_codeunits(values, 0, 10), "%Y-%m-%d", "s", error_is_null=True)
-    return _by_distance(dates.cast(pa.date32()).cast(pa.int32()).cast(pa.float64()), lambda a, b: DAYS_APART)
+    days = pc.utf8_slice_codeunits(values, 0, 10)
+    dates = pc.strptime(days, "%Y-%m-%d", "s", error_is_null=True).cast(pa.date32())
+    dates = pc.if_else(pc.equal(dates.cast(days.type), days), dates, None)  # strptime takes 31 February for 3 March
+    return _by_distance(dates.cast(pa.int32()).cast(pa.float64()), lambda a, b: DAYS_APART)
 
 
 def _by_distance(numbers: pa.Array, scale: Callable[[Floats, Floats], Floats | float]) -> Compare:

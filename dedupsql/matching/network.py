@@ -122,8 +122,8 @@ class Network:
 
     def _values(self, field: Field, node: Node | None) -> Values:
         leaf = self._ready_leaf(field) or self._make_leaf(field, self._nodes[field.path])
-        factor = pruning_factor(self.model, field, node)
-        return Values(leaf, field.cutoff, factor, node.leaves() if node else [], self._comparisons)
+        columns = node.leaves() if node else []
+        return Values(field, leaf, pruning_factor(self.model, field, columns), columns, self._comparisons)
 
     def _ready_leaf(self, field: Field) -> Leaf | None:
         return self._ready.get(field, self._ready.get(field.path))

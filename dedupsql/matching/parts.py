@@ -4,7 +4,7 @@ Each score comes with a `need`: a pair that is certain to stay under it may be g
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import prod
 from typing import Any, cast
@@ -39,8 +39,8 @@ class Tally:
 class Values:
     """A leaf with its cut-off."""
 
-    def __init__(self, leaf: Leaf, cutoff: float, factor: float, columns: list[Node], comparisons: Tally) -> None:
-        self.leaf, self.cutoff, self.factor, self.columns = leaf, cutoff, factor, columns
+    def __init__(self, field: Field, leaf: Leaf, factor: float, columns: list[Node], comparisons: Tally) -> None:
+        self.field, self.leaf, self.factor, self.columns = field, leaf, factor, columns
         self.present = leaf.present
         self.comparisons = comparisons
 
@@ -50,7 +50,7 @@ class Values:
 
     def similarity(self, left: Ints, right: Ints) -> Floats:
         scores = np.asarray(self.leaf.compare(left, right), np.float64)
-        return scores * (scores >= self.cutoff - SLACK) if self.cutoff else scores
+        return scores * (scores >= self.field.cutoff - SLACK) if self.field.cutoff else scores
 
 
 class Part:
@@ -59,14 +59,25 @@ class Part:
     def __init__(self, field: Field, content: "Values | Branch", offsets: Ints, symmetric: bool) -> None:
         self.field, self.content, self.symmetric = field, content, symmetric
         self.skipped = field.missing == "skip" or field.role == "veto"
-        self.factor: float = content.factor if field.pruning_factor is None else field.pruning_factor
-        self.occurrences = np.flatnonzero(content.present)
-        bounds = offsets_of(content.present)[offsets]
-        self.sets = Sets(bounds[:-1], np.diff(bounds))
-        self.present: Bools = self.sets.sizes > 0
+        self._offsets = offsets
+        self._aligned = np.array_equal(offsets, np.arange(len(offsets)))  # the parent's numbers are the field's
+        self.present: Bools = content.present if self._aligned else self.sets.sizes > 0
         self.complete = bool(self.present.all())
-        self.repeated = self.sets.sizes.max(initial=0) > 1
-        self._aligned = np.array_equal(offsets, np.arange(len(offsets)))
+        self.repeated = not self._aligned and self.sets.sizes.max(initial=0) > 1
+
+    @property
+    def factor(self) -> float:
+        return self.content.factor if self.field.pruning_factor is None else self.field.pruning_factor
+
+    @cached_property
+    def occurrences(self) -> Ints:
+        """Those that hold something to compare. Members of `sets` are positions in this array."""
+        return np.flatnonzero(self.content.present)
+
+    @cached_property
+    def sets(self) -> Sets:
+        bounds = offsets_of(self.content.present)[self._offsets]
+        return Sets(bounds[:-1], np.diff(bounds))
 
     def score(self, left: Ints, right: Ints, need: PerPair) -> Floats:
         """For pairs of the parent's occurrences that both hold the field."""
@@ -136,57 +147,64 @@ class Branch:
         self.present: Bools = np.logical_or.reduce([part.present for part in parts])
         self.order = sorted(range(len(parts)), key=lambda i: sort_key(model.order, parts[i].content.columns))
         self.mean_of = [i if part.field.role == "veto" else part.field.role for i, part in enumerate(parts)]
-        factors = self.sums([part.field.weight * part.factor for part in parts])
-        totals = self.sums([part.field.weight for part in parts])
-        self.factor: float = prod(factors[mean] / total for mean, total in totals.items())
+
+    @property
+    def factor(self) -> float:
+        """The parts' pruning factors, propagated as if they were scores."""
+        weights, factors = [part.field.weight for part in self.parts], [part.factor for part in self.parts]
+        return prod(self._means(weights, factors).values())
+
+    def leaves(self) -> Iterator[Values]:
+        for part in self.parts:
+            yield from part.content.leaves() if isinstance(part.content, Branch) else [part.content]
 
     def score(self, left: Ints, right: Ints, need: PerPair) -> Floats:
-        count = len(left)
         shared, weights = self.weights(left, right)
-        totals = self.sums(weights)
-        scores = np.empty((len(self.parts), count))
-        live = np.arange(count)
-        pruning = bool(np.any(need > 0))
-        if pruning:
-            # What each mean comes to if every part not yet compared scores its pruning factor.
-            assumed = [np.where(both, p.factor, p.field.default) for p, both in zip(self.parts, shared, strict=True)]
-            hopes = {
-                mean: np.array(np.broadcast_to(hope, count)) for mean, hope in self._means(weights, assumed).items()
-            }
+        scores = np.empty((len(self.parts), len(left)))
+        scores[:] = [[part.field.default] for part in self.parts]
+        live: Ints | slice = slice(None)
+        if np.any(need > 0):
+            live = self._compare_while_hopeful(left, right, need, shared, weights, scores)
+        else:
+            for part, both, part_scores in zip(self.parts, shared, scores, strict=True):
+                at = live if part.complete else np.flatnonzero(both)
+                if len(part_left := left[at]):
+                    part_scores[at] = part.score(part_left, right[at], 0.0)
 
+        # The exact score adds up in the model's order, whatever the order of comparison was.
+        weights = [_at(weight, live) for weight in weights]
+        evidence = sum(weight for part, weight in zip(self.parts, weights, strict=True) if part.field.role != "veto")
+        result = np.zeros(len(left))
+        result[live] = prod(self._means(weights, list(scores[:, live])).values()) * np.where(evidence, 1, self.default)
+        return result
+
+    def _compare_while_hopeful(
+        self, left: Ints, right: Ints, need: PerPair, shared: list[PerPair], weights: list[PerPair], scores: Floats
+    ) -> Ints:
+        """Fill in `scores` part by part, dropping each pair once it cannot reach its need. Gives those that remain."""
+        count, totals = len(left), self.sums(weights)
+        assumed = [
+            part.factor if part.skipped else np.where(both, part.factor, part.field.default)
+            for part, both in zip(self.parts, shared, strict=True)
+        ]
+        # What each mean comes to if every part not yet compared scores its pruning factor.
+        hopes = {mean: np.full(count, hope) for mean, hope in self._means(weights, assumed).items()}
+        alive = np.ones(count, np.bool_)
         for i in self.order:
             part, mean = self.parts[i], self.mean_of[i]
-            at: Ints | slice = live if len(live) < count else slice(None)
-            if not part.complete:
-                scores[i] = part.field.default
-                at = live[shared[i][at]]
+            chosen = alive if part.complete else alive & shared[i]
+            at = slice(None) if chosen.all() else np.flatnonzero(chosen)
             if not len(part_left := left[at]):
-                continue
-            if not pruning:
-                scores[i, at] = part.score(part_left, right[at], 0.0)
                 continue
             share = part.field.weight / _at(totals[mean], at)
             rest = hopes[mean][at] - share * part.factor
-            target = _at(need, at)
-            for other in hopes.keys() - {mean}:
-                target = target / np.maximum(hopes[other][at], SLACK)
-            target = target - SLACK
-            is_lone_leaf = isinstance(part.content, Values) and not part.repeated
-            scores[i, at] = found = part.score(part_left, right[at], 0.0 if is_lone_leaf else (target - rest) / share)
+            other_means = prod(hope[at] for other, hope in hopes.items() if other != mean)
+            target = _at(need, at) / np.maximum(other_means, SLACK) - SLACK
+            can_stop_early = part.repeated or isinstance(part.content, Branch)
+            scores[i, at] = found = part.score(part_left, right[at], (target - rest) / share if can_stop_early else 0.0)
             hopes[mean][at] = hope = rest + share * found
-            if part.complete:
-                live = live[hope >= target]
-            else:
-                alive = np.ones(count, np.bool_)
-                alive[at] = hope >= target
-                live = live[alive[live]]
-
-        # The exact score adds up in the model's order, whatever the order of comparison was.
-        result = np.zeros(count)
-        exact = prod(self._means([_at(weight, live) for weight in weights], list(scores[:, live])).values())
-        weighed = sum(_at(totals.get(role, 0), live) for role in ("value", "child")) > 0
-        result[live] = np.where(weighed, exact, self.default)
-        return result
+            alive[at] = hope >= target
+        return np.flatnonzero(alive)
 
     def weights(self, left: Ints, right: Ints) -> tuple[list[PerPair], list[PerPair]]:
         """For each part, whether both sides hold it, and its weight. Neither depends on any comparison."""

@@ -12,8 +12,8 @@ from dedupsql.kernels import INTERPRETED_STEPS, kernel, kernel_helper
 from dedupsql.matching.measures import grams
 from dedupsql.matching.sets import Sets
 
-# The kernels count bits by a multiplication that wraps around, so they are only ever run compiled.
-WORTH_SIEVING = INTERPRETED_STEPS + 1
+WORTH_SIEVING = 200_000  # pairs of texts
+COMPILED = INTERPRETED_STEPS + 1  # always, as bits are counted by a multiplication that wraps around
 
 Signature = tuple[int, ...]
 CHARACTERS, BIGRAMS, MORE_BIGRAMS, CHARACTER_BITS, BIGRAM_BITS, EDITS = range(6)
@@ -39,13 +39,13 @@ def signatures(texts: pa.Array, cutoff: float) -> Ints:
 def hopeful(signed: Ints, left: Sets, right: Sets, need: Floats, symmetric: bool) -> tuple[Bools, int]:
     """The pairs of sets that may score above 0 and reach `need`, and the comparisons that ruled out the others."""
     kept = np.zeros(len(need), np.bool_)
-    return kept, kernel(_hopeful, WORTH_SIEVING)(signed, *left, *right, need, symmetric, kept)
+    return kept, kernel(_hopeful, COMPILED)(signed, *left, *right, need, symmetric, kept)
 
 
 def close_members(signed: Ints, left: Ints, right: Sets) -> tuple[Ints, Ints]:
     """As `every_member`, less the members that cannot reach the cut-off with their set's left occurrence."""
     position, member = np.empty((2, right.sizes.sum()), np.int64)
-    found = kernel(_close_members, WORTH_SIEVING)(signed, left, *right, position, member)
+    found = kernel(_close_members, COMPILED)(signed, left, *right, position, member)
     return position[:found], member[:found]
 
 
@@ -71,7 +71,7 @@ def _signature(signed: Ints, text: int) -> Signature:
 
 
 @kernel_helper
-def _may_match(a: Signature, b: Signature) -> bool:
+def _may_match(a: Signature, b: Signature) -> np.bool_:
     edits = max(a[EDITS], b[EDITS])
     characters = max(a[CHARACTER_BITS], b[CHARACTER_BITS]) - _count_bits(a[CHARACTERS] & b[CHARACTERS])
     shared_bigrams = _count_bits(a[BIGRAMS] & b[BIGRAMS]) + _count_bits(a[MORE_BIGRAMS] & b[MORE_BIGRAMS])

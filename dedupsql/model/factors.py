@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from dedupsql.arrays import Floats, Ints, codes_of
@@ -25,13 +26,13 @@ FEATURES = tuple(name for group in FEATURE_GROUPS.values() for name in group)
 Coefficients = dict[str, float]  # "intercept", and the slope of any of the features
 
 
-def pruning_factor(model: Model, field: Field, node: Node | None) -> float:
+def pruning_factor(model: Model, field: Field, columns: list[Node]) -> float:
     """What the model's `pruning` gives a leaf that has no factor of its own."""
     if field.role == "veto" or model.pruning in ("off", "lossless"):
         return 1.0
     if not isinstance(model.pruning, str):
         return model.pruning
-    return predict(load_coefficients(model.coefficients), features(node)) if node and node.values else 1.0
+    return predict(load_coefficients(model.coefficients), features(columns)) if columns else 1.0
 
 
 def predict(coefficients: Coefficients, described: dict[str, float]) -> float:
@@ -39,10 +40,10 @@ def predict(coefficients: Coefficients, described: dict[str, float]) -> float:
     return round(min(max(factor, 0.0), 1.0), 6)
 
 
-def features(leaf: Node) -> dict[str, float]:
+def features(columns: list[Node]) -> dict[str, float]:
     """The twelve features of a field, each scaled to about 0 to 1, so that they carry over between data sets."""
-    values = normalise(leaf.values)
-    per_row = np.bincount(leaf.rows[values.is_valid().to_numpy(zero_copy_only=False)], minlength=1)
+    values = pa.concat_arrays([normalise(column.values) for column in columns])
+    rows = np.concatenate([column.rows for column in columns])[values.is_valid().to_numpy(zero_copy_only=False)]
     values = values.drop_null()
     if len(values) < 2:
         return dict.fromkeys(FEATURES, 0.0)
@@ -51,7 +52,7 @@ def features(leaf: Node) -> dict[str, float]:
     rarity = np.log((len(values) + 1) / counts) / most
     digits, letters = (pc.match_substring_regex(values, kind).to_numpy(False) for kind in (r"\pN", r"\pL"))
     sizes = pc.utf8_length(values).to_numpy()
-    rows_with = np.count_nonzero(per_row)
+    rows_with = np.count_nonzero(np.bincount(rows))
     described = (
         np.log(len(values) / len(counts)) / most,
         _entropy(counts) / most,
@@ -63,7 +64,7 @@ def features(leaf: Node) -> dict[str, float]:
         np.mean(digits & letters),
         np.log(sizes.mean()) / np.log(100),
         _entropy(np.bincount(sizes)) / np.log(100),
-        1 - rows_with / (len(leaf.row_offsets) - 1),
+        1 - rows_with / (len(columns[0].row_offsets) - 1),
         1 - rows_with / len(values),
     )
     return dict(zip(FEATURES, map(float, described), strict=True))

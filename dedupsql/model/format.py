@@ -105,6 +105,8 @@ def _model(table: dict[str, Any]) -> Model:
 def _built(kind: type[Settings], table: dict[str, Any], place: str) -> Settings:
     known = [key.name for key in fields(kind)]
     for name in table:
+        if name not in known and name in Model.__annotations__:
+            raise DedupError(f'{place}: "{name}" belongs to the whole model. Move it above the first [[fields]].')
         if name not in known:
             raise unknown("setting", name, known, place)
     return kind(**table)
