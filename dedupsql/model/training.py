@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -53,16 +53,19 @@ class LabelledSet:
         """For each field, by simulated annealing: the fewest comparisons that keep the recall."""
         random = np.random.default_rng(0)
         state = best = np.full(len(self._leaves), FACTOR_STEPS)
-        cost = least = lossless = max(1, self.comparisons_with([1.0] * len(state)))
+
+        @cache
+        def cost_of(*tenths: int) -> float:
+            factors = [tenth / FACTOR_STEPS for tenth in tenths]
+            return self.comparisons_with(factors) if self.recall_with(factors) >= self.recall else math.inf
+
+        cost = least = lossless = max(1, cost_of(*state))
         for step in range(ANNEALING_STEPS):
             progress.report("annealing", step / ANNEALING_STEPS)
             moved = state.copy()
             moved[random.integers(len(state))] += random.choice([-3, -2, -1, 1, 2, 3])
             moved = moved.clip(0, FACTOR_STEPS)
-            factors = (moved / FACTOR_STEPS).tolist()
-            if (moved == state).all() or self.recall_with(factors) < self.recall:
-                continue
-            moved_cost = self.comparisons_with(factors)
+            moved_cost = cost_of(*moved)
             temperature = START_TEMPERATURE * lossless * (1 - step / ANNEALING_STEPS)
             if moved_cost <= cost or random.random() < math.exp((cost - moved_cost) / temperature):
                 state, cost = moved, moved_cost
@@ -83,8 +86,11 @@ def train(sets: Sequence[LabelledSet], names: Sequence[str] = FEATURES) -> Coeff
     except ImportError:
         raise DedupError('Training needs scikit-learn. Install it with: pip install "dedupsql[train]"') from None
 
-    described = [[field[name] for name in names] for one in sets for field in one.features]
-    svr = SVR(kernel="linear").fit(described, [factor for one in sets for factor in one.best_factors])
+    described = np.array([[field[name] for name in names] for one in sets for field in one.features])
+    penalty = len(described) / max(
+        np.sum(described**2), 1
+    )  # scaled to the features, so that few examples cannot overfit
+    svr = SVR(kernel="linear", C=penalty).fit(described, [factor for one in sets for factor in one.best_factors])
     slopes = np.round([svr.intercept_[0], *svr.coef_[0]], 4).tolist()
     coefficients = dict(zip(["intercept", *names], slopes, strict=True))
     # Annealing ends at the very edge of the recall floor, and a regression errs to both sides of that edge. So raise
