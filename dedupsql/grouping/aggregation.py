@@ -8,21 +8,31 @@ from sqlglot import exp
 
 from dedupsql import steps
 from dedupsql.arrays import offsets_of, ranges, whole
-from dedupsql.grouping.columns import Columns, function_name
-from dedupsql.grouping.expression import aggregate_calls, sql_of
+from dedupsql.grouping.columns import Columns
+from dedupsql.grouping.expression import aggregate_calls, function_name, sql_of
 from dedupsql.grouping.groups import Groups
 from dedupsql.sources.shred import Node
 
 # Groups that overlap more than this are not listed row by row, but read as windows on the rows that they share.
 MAX_OVERLAP = 4
-_ORDER_MATTERS = {"array_agg", "list", "group_concat", "first", "last", "any_value", "arbitrary"}
+_ORDER_MATTERS = {
+    "array_agg",
+    "list",
+    "string_agg",
+    "group_concat",
+    "listagg",
+    "first",
+    "last",
+    "any_value",
+    "arbitrary",
+}
 _OCCURRENCE = "dedupsql occurrence"
 
 
-def compute(trees: list[exp.Expression], groups: Groups, columns: Columns) -> list[pa.Array]:
+def compute(trees: list[exp.Expr], groups: Groups, columns: Columns) -> list[pa.Array]:
     """The value of each bound expression for each group."""
     holders = [exp.Paren(this=tree.copy()) for tree in trees]
-    batches: dict[tuple[str, exp.Expression | None], dict[exp.Expression, str]] = defaultdict(dict)
+    batches: dict[tuple[str, exp.Expr | None], dict[exp.Expr, str]] = defaultdict(dict)
     for call in [call for holder in holders for call in aggregate_calls(holder)]:
         bare, condition = (call.this, call.expression.this) if isinstance(call, exp.Filter) else (call, None)
         key = columns.level(call).path, condition
@@ -47,7 +57,7 @@ def compute(trees: list[exp.Expression], groups: Groups, columns: Columns) -> li
     return [whole(column).take(place) for column in found.columns[1:]]
 
 
-def _occurrences_of(groups: Groups, level: Node, condition: exp.Expression | None, columns: Columns) -> Groups:
+def _occurrences_of(groups: Groups, level: Node, condition: exp.Expr | None, columns: Columns) -> Groups:
     """The same groups, as ranges of the level's occurrences that pass the FILTER, which is slow in a window."""
     if level is not columns.root:
         counts = np.diff(level.row_offsets)[groups.rows]
@@ -62,7 +72,7 @@ def _occurrences_of(groups: Groups, level: Node, condition: exp.Expression | Non
     return groups
 
 
-def _members(groups: Groups, level: Node, calls: list[exp.Expression], columns: Columns) -> tuple[str, pa.Table]:
+def _members(groups: Groups, level: Node, calls: list[exp.Expr], columns: Columns) -> tuple[str, pa.Table]:
     """The step that suits these groups, and the table that it reads."""
     table, sizes = _table(level, calls, columns), groups.sizes
     if sizes.sum() <= MAX_OVERLAP * len(groups.rows):
@@ -87,19 +97,16 @@ def _members(groups: Groups, level: Node, calls: list[exp.Expression], columns: 
     return step, table
 
 
-def _table(level: Node, trees: list[exp.Expression], columns: Columns) -> pa.Table:
+def _table(level: Node, trees: list[exp.Expr], columns: Columns) -> pa.Table:
     names = {column.name for tree in trees for column in tree.find_all(exp.Column)}
     numbers = np.arange(level.row_offsets[-1], dtype=np.int32)
     return pa.table({_OCCURRENCE: numbers} | {name: columns.at(level, name) for name in names})
 
 
-def _in_row_order(call: exp.Expression) -> exp.Expression:
+def _in_row_order(call: exp.Expr) -> exp.Expr:
     """So that list(x) or first(x) is the same for a group however its rows are handed over."""
-    call = call.copy()
-    function = call.find(exp.Func)
-    assert function is not None
-    if function_name(function) in _ORDER_MATTERS and not call.find(exp.Order):
-        argument = function.expressions[0] if isinstance(function, exp.Anonymous) else function.this
-        key = argument.expressions[0] if isinstance(argument, exp.Distinct) else exp.column(_OCCURRENCE, quoted=True)
-        argument.replace(exp.Order(this=argument.copy(), expressions=[key.copy()]))
-    return call
+    if not isinstance(call, exp.Anonymous) or function_name(call) not in _ORDER_MATTERS or call.find(exp.Order):
+        return call
+    *leading, last = (argument.copy() for argument in call.expressions)
+    key = last.expressions[0].copy() if isinstance(last, exp.Distinct) else exp.column(_OCCURRENCE, quoted=True)
+    return exp.Anonymous(this=call.name, expressions=[*leading, exp.Order(this=last, expressions=[key])])

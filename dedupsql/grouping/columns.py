@@ -10,11 +10,12 @@ from sqlglot import exp
 from dedupsql import steps
 from dedupsql.arrays import Ints, owners_of, whole
 from dedupsql.errors import DedupError
-from dedupsql.grouping.expression import sql_of
+from dedupsql.grouping.expression import function_name, sql_of
 from dedupsql.sources.shred import Node, shred
 from dedupsql.sources.typed import typed
 
 _ADDING = {"sum", "fsum", "kahan_sum", "sumkahan", "avg", "mean", "favg"}
+_STATISTICS = {"median", "quantile_cont", "product", "stddev", "stddev_pop", "variance", "var_pop"}
 _KEEPS_A_NUMBER = (exp.Paren, exp.Neg, exp.Abs, exp.Add, exp.Sub, exp.Coalesce, exp.Distinct, exp.Case, exp.If)
 
 
@@ -31,20 +32,20 @@ class Columns:
         self.readings: dict[str, Reading] = {}
         self._binder = steps.connect()
 
-    def bound(self, tree: exp.Expression) -> exp.Expression:
+    def bound(self, tree: exp.Expr) -> exp.Expr:
         """A copy of the tree in which each column is the name of a reading."""
         holder = exp.Paren(this=tree.copy())
         for column in list(holder.find_all(exp.Column)):
             self._bind(column)
         return holder.this.pop()
 
-    def type_of(self, node: exp.Expression) -> str:
+    def type_of(self, node: exp.Expr) -> str:
         """DuckDB's name for the type of a bound expression."""
         empty = {name: reading.values[:0] for name, reading in self.readings.items()}
         self._binder.register("occurrences", pa.table(empty or {"none": pa.array([], pa.bool_())}))
         return str(self._binder.sql(steps.render("per_occurrence", expression=sql_of(node))).types[0])
 
-    def level(self, call: exp.Expression) -> Node:
+    def level(self, call: exp.Expr) -> Node:
         """What an aggregate runs over: the rows, or the innermost repeated path that it names."""
         chains = [self.readings[column.name].nodes for column in call.find_all(exp.Column)]
         repeated = {node.path: node for nodes in chains for node in nodes if np.diff(node.offsets).max(initial=0) > 1}
@@ -127,27 +128,26 @@ class Columns:
         return tuple(holders)
 
 
-def is_added(column: exp.Expression) -> bool:
+def is_added(column: exp.Expr) -> bool:
     """Whether the column's values end up in a sum or a mean."""
     use, _ = _use(column, (*_KEEPS_A_NUMBER, exp.Mul, exp.Div))
-    return isinstance(use, exp.Func) and function_name(use) in _ADDING
+    return _calls(use, _ADDING)
 
 
-def function_name(call: exp.Func) -> str:
-    return (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower()
+def _calls(node: exp.Expr | None, names: set[str]) -> bool:
+    return isinstance(node, exp.Func) and function_name(node) in names
 
 
 def _needs_number(column: exp.Column) -> bool:
     use, operand = _use(column, (*_KEEPS_A_NUMBER, exp.Min, exp.Max))
     if isinstance(use, exp.Predicate):
         return any(other.is_number for other in use.iter_expressions() if other is not operand)
-    return isinstance(use, exp.Mul | exp.Div | exp.Median) or is_added(column)
+    return isinstance(use, exp.Mul | exp.Div) or is_added(column) or _calls(use, _STATISTICS)
 
 
-def _use(node: exp.Expression, through: tuple[type, ...]) -> tuple[exp.Expression | None, exp.Expression]:
+def _use(node: exp.Expr, through: tuple[type[exp.Expr], ...]) -> tuple[exp.Expr | None, exp.Expr]:
     """The nearest expression above the node that is of none of these kinds, and its operand that holds the node."""
-    while isinstance(node.parent, through) and not (
-        isinstance(node.parent, exp.If | exp.Case) and node.arg_key == "this"
-    ):
-        node = node.parent
-    return node.parent, node
+    use = node.parent
+    while isinstance(use, through) and not (isinstance(use, exp.If | exp.Case) and node.arg_key == "this"):
+        node, use = use, use.parent
+    return use, node

@@ -47,7 +47,7 @@ class SqlConstraint:
         self.summed = list(dict.fromkeys(added))
         self._columns = Columns(option, rows, ids, decimal)
 
-    def select(self, groups: Groups, trees: list[exp.Expression]) -> list[pa.Array]:
+    def select(self, groups: Groups, trees: list[exp.Expr]) -> list[pa.Array]:
         """The value of each expression for each group."""
         report("grouping")
         try:
@@ -135,7 +135,7 @@ def constraint_of(problem: Problem, option: str = "such_that") -> Constraint:
     return SqlConstraint(option, given, problem.rows, problem.ids, problem.options.decimal)
 
 
-def _conditions(tree: exp.Expression) -> list[exp.Expression]:
+def _conditions(tree: exp.Expr) -> list[exp.Expr]:
     tree = tree.unnest()
     if isinstance(tree, exp.And):
         return [*_conditions(tree.left), *_conditions(tree.right)]

@@ -10,7 +10,7 @@ from dedupsql.grouping.tree import Tree, grow, links, strongest_first
 
 
 def initial_partition(problem: Problem) -> Ints:
-    """Labels that keep `within` and `same`: groups are cut along the first, and joined where the second bridges them."""
+    """Labels that keep `within` and `same`: groups are cut along the one, and joined where the other bridges them."""
     rules, count = problem.rules, len(problem.ids)
     if initial_method(problem.options) == "single_linkage":
         return closure(problem.edges, problem.threshold, rules)

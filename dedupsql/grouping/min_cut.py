@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 import pyarrow as pa
 
-from dedupsql.arrays import Bools, Floats, Ints, components, offsets_of
+from dedupsql.arrays import Floats, Ints, components, offsets_of
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError
 from dedupsql.grouping.groups import named
@@ -31,63 +31,81 @@ def in_cut_order(edges: Edges, ids: pa.Array) -> Edges:
         )
     weight = np.minimum(edges.score, len(edges.score) + 1.0)  # `same` outweighs all other edges together
     offsets, order, cyclic = offsets_of(edge_counts), np.arange(len(weight)), np.flatnonzero(work)
-    arrange = kernel(_arrange, 20 * int(work.sum()))
-    batches = np.split(cyclic, np.flatnonzero(np.diff(np.cumsum(work[cyclic]) // WORK_PER_BATCH)) + 1)
-    in_parallel(
-        "grouping", lambda batch: arrange(order, offsets[batch], offsets[batch + 1], *edges[:2], weight), batches
-    )
+    arrange, numbers = kernel(_arrange, 20 * int(work.sum())), np.full(len(ids), -1)
+
+    def arrange_batch(batch: Ints) -> None:
+        arrange(order, offsets[batch], offsets[batch + 1], edges.left, edges.right, weight, numbers)
+
+    batch_starts = np.flatnonzero(np.diff(np.cumsum(work[cyclic]) // WORK_PER_BATCH)) + 1
+    in_parallel("grouping", arrange_batch, np.split(cyclic, batch_starts))
     return edges.where(order)
 
 
-def _arrange(order: Ints, starts: Ints, stops: Ints, left: Ints, right: Ints, weight: Floats) -> None:
+def _arrange(order: Ints, starts: Ints, stops: Ints, left: Ints, right: Ints, weight: Floats, numbers: Ints) -> None:
     """Rearranges each range of `order`, the edges of a connected group, as one side, the other side, then the cut."""
     pending = [(starts[group], stops[group]) for group in range(len(starts))]
     while pending:
         start, stop = pending.pop()
         edges = order[start:stop].copy()
-        rows = np.unique(np.concatenate((left[edges], right[edges])))
-        if len(edges) < max(len(rows), 1):
+        ends, count = np.empty(2 * len(edges), np.int64), 0  # each edge's two rows, numbered within the group
+        for edge in edges:
+            numbers[left[edge]] = numbers[right[edge]] = -1
+        for end in range(len(ends)):
+            row = right[edges[end // 2]] if end % 2 else left[edges[end // 2]]
+            if numbers[row] < 0:
+                numbers[row], count = count, count + 1
+            ends[end] = numbers[row]
+        if len(edges) < count or count == 0:
             continue
-        one, other = np.searchsorted(rows, left[edges]), np.searchsorted(rows, right[edges])
-        side = _minimum_cut(len(rows), one, other, weight[edges])
-        first, second = edges[side[one] & side[other]], edges[~side[one] & ~side[other]]
-        order[start:stop] = np.concatenate((first, second, edges[side[one] != side[other]]))
-        pending.append((start, start + len(first)))
-        pending.append((start + len(first), start + len(first) + len(second)))
+        side = _minimum_cut(count, ends.copy(), weight[edges])
+        for ends_on_side in (2, 0, 1):
+            stop = start
+            for index, edge in enumerate(edges):
+                if side[ends[2 * index]] + side[ends[2 * index + 1]] == ends_on_side:
+                    order[stop], stop = edge, stop + 1
+            if ends_on_side != 1:
+                pending.append((start, stop))
+            start = stop
 
 
 @kernel_helper
-def _minimum_cut(count: int, one: Ints, other: Ints, weight: Floats) -> Bools:
-    """One side of it, by Nagamochi and Ibaraki: note the lightest node, merge nodes that no lighter cut parts, repeat."""
-    node = np.arange(count)  # of each row
-    lightest, side = np.inf, node == 0
+def _minimum_cut(count: int, ends: Ints, weight: Floats) -> Ints:
+    """1 for the rows on one side. By Nagamochi and Ibaraki: note the lightest node, merge what no lighter cut parts."""
+    node, side, lightest = np.arange(count), np.zeros(count, np.int64), np.inf
     while count > 1:
-        degree = np.bincount(one, weight, count) + np.bincount(other, weight, count)
-        if degree.min() < lightest:
-            lightest, side = degree.min(), node == degree.argmin()
-        merged = _merge_inseparable(count, one, other, weight, lightest)
-        count, node, one, other = merged.max() + 1, merged[node], merged[one], merged[other]
-        apart = one != other
-        one, other, weight = one[apart], other[apart], weight[apart]
+        degree = np.zeros(count)
+        for end in range(len(ends)):
+            degree[ends[end]] += weight[end // 2] if ends[end] != ends[end ^ 1] else 0
+        light = degree.argmin()
+        merged, count = _merge_inseparable(count, ends, weight, min(lightest, degree[light]))
+        for row in range(len(node)):
+            if degree[light] < lightest:
+                side[row] = node[row] == light
+            node[row] = merged[node[row]]
+        for end in range(len(ends)):
+            ends[end] = merged[ends[end]]
+        lightest = min(lightest, degree[light])
     return side
 
 
 @kernel_helper
-def _merge_inseparable(count: int, one: Ints, other: Ints, weight: Floats, lightest: float) -> Ints:
-    """Visits the most attached node next. An edge's ends are at least as connected as its far end is then attached."""
-    first_end, next_end = np.full(count, -1), np.empty(2 * len(one), np.int64)
-    for end in range(2 * len(one)):
-        near = other[end // 2] if end % 2 else one[end // 2]
-        next_end[end], first_end[near] = first_end[near], end
-    leader, attached, visited = np.arange(count), np.zeros(count), np.zeros(count, np.bool_)
-    queue, previous, last = [(0.0, np.int64(0))], 0, 0
+def _merge_inseparable(count: int, ends: Ints, weight: Floats, lightest: float) -> tuple[Ints, int]:
+    """Each node's new number, and how many are left.
+
+    The most attached node is visited next. Then an edge's ends are at least as connected as its far end is attached.
+    """
+    first_end, next_end = np.full(count, -1), np.empty(len(ends), np.int64)
+    for end in range(len(ends)):
+        next_end[end], first_end[ends[end]] = first_end[ends[end]], end
+    leader, attached, visited = np.arange(count), np.zeros(count), np.zeros(count, np.int64)
+    queue, previous, last = [(0.0, 0)], 0, 0
     while queue:
         near = heapq.heappop(queue)[1]
         if visited[near]:
             continue
-        visited[near], previous, last, end = True, last, near, first_end[near]
+        visited[near], previous, last, end = 1, last, near, first_end[near]
         while end >= 0:
-            far = one[end // 2] if end % 2 else other[end // 2]
+            far = int(ends[end ^ 1])
             if not visited[far]:
                 attached[far] += weight[end // 2]
                 heapq.heappush(queue, (-attached[far], far))
@@ -95,5 +113,9 @@ def _merge_inseparable(count: int, one: Ints, other: Ints, weight: Floats, light
                     leader[find(leader, far)] = find(leader, near)
             end = next_end[end]
     leader[find(leader, last)] = find(leader, previous)  # always inseparable, whatever rounding says
-    number = np.cumsum(leader == np.arange(count)) - 1
-    return number[np.array([find(leader, near) for near in range(count)])]
+    merged, left_over = np.full(count, -1), 0
+    for near in range(count):
+        if merged[find(leader, near)] < 0:
+            merged[find(leader, near)], left_over = left_over, left_over + 1
+        merged[near] = merged[find(leader, near)]
+    return merged, left_over

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from dedupsql.grouping.columns import function_name
+from dedupsql.grouping.expression import function_name
 
 # Of the size of the terms on both sides. A double is exact to 1e-16, and a cent in a billion is 1e-11.
 NOISE = 1e-13
@@ -13,10 +13,10 @@ _HOLDS_WHEN_EQUAL = (exp.EQ, exp.LTE, exp.GTE, exp.NullSafeEQ)
 _FAILS_WHEN_EQUAL = (exp.NEQ, exp.LT, exp.GT, exp.NullSafeNEQ)
 _COMPENSATED = {"sum": "fsum", "avg": "favg", "mean": "favg"}
 
-TypeOf = Callable[[exp.Expression], str]
+TypeOf = Callable[[exp.Expr], str]
 
 
-def tolerant(tree: exp.Expression, type_of: TypeOf) -> exp.Expression:
+def tolerant(tree: exp.Expr, type_of: TypeOf) -> exp.Expr:
     """A copy in which two floating-point sides that differ only by noise count as equal."""
     holder = exp.Paren(this=tree.copy())
     for node in reversed(list(holder.walk(prune=lambda node: isinstance(node, exp.Lambda | exp.Comprehension)))):
@@ -31,7 +31,7 @@ def bounds_of(between: exp.Between) -> list[exp.Binary]:
     return [between.this >= between.args["low"], between.this <= between.args["high"]]
 
 
-def _as_comparisons(node: exp.Expression) -> tuple[Callable[..., exp.Expression], list[exp.Binary]] | None:
+def _as_comparisons(node: exp.Expr) -> tuple[Callable[..., exp.Expr], list[exp.Binary]] | None:
     if isinstance(node, _HOLDS_WHEN_EQUAL + _FAILS_WHEN_EQUAL):
         return exp.and_, [node]
     if isinstance(node, exp.Between):
@@ -41,7 +41,7 @@ def _as_comparisons(node: exp.Expression) -> tuple[Callable[..., exp.Expression]
     return None
 
 
-def _tolerant(comparison: exp.Binary, type_of: TypeOf) -> exp.Expression:
+def _tolerant(comparison: exp.Binary, type_of: TypeOf) -> exp.Expr:
     left, right = (_compensated(side, type_of) for side in (comparison.left, comparison.right))
     exact = type(comparison)(this=left.copy(), expression=right.copy())
     gap = exp.Abs(this=_double(left) - _double(right))
@@ -49,7 +49,7 @@ def _tolerant(comparison: exp.Binary, type_of: TypeOf) -> exp.Expression:
     return exp.or_(exact, close) if isinstance(exact, _HOLDS_WHEN_EQUAL) else exp.and_(exact, exp.not_(close))
 
 
-def _compensated(side: exp.Expression, type_of: TypeOf) -> exp.Expression:
+def _compensated(side: exp.Expr, type_of: TypeOf) -> exp.Expr:
     """With Kahan's sums, whose noise does not grow with the number of rows."""
     holder = exp.Paren(this=side.copy())
     for call in list(holder.find_all(exp.Func)):
@@ -58,7 +58,7 @@ def _compensated(side: exp.Expression, type_of: TypeOf) -> exp.Expression:
     return holder
 
 
-def _size(node: exp.Expression, type_of: TypeOf) -> exp.Expression:
+def _size(node: exp.Expr, type_of: TypeOf) -> exp.Expr:
     """How large the terms of a number are before they cancel, which is what its noise grows with."""
     if isinstance(node, exp.Paren | exp.Neg | exp.Abs):
         return _size(node.this, type_of)
@@ -80,15 +80,15 @@ def _size(node: exp.Expression, type_of: TypeOf) -> exp.Expression:
     return exp.Abs(this=_double(node))
 
 
-def _argument(call: exp.Func) -> exp.Expression:
+def _argument(call: exp.Func) -> exp.Expr:
     return call.expressions[0] if isinstance(call, exp.Anonymous) else call.this
 
 
-def _is_float(node: exp.Expression, type_of: TypeOf) -> bool:
+def _is_float(node: exp.Expr, type_of: TypeOf) -> bool:
     if isinstance(node, exp.Order | exp.Distinct):
         return _is_float(node.this or node.expressions[0], type_of)
     return type_of(node) in ("DOUBLE", "FLOAT")
 
 
-def _double(node: exp.Expression) -> exp.Expression:
+def _double(node: exp.Expr) -> exp.Expr:
     return exp.cast(node, "DOUBLE")

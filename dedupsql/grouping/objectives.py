@@ -48,16 +48,15 @@ class Goal:
         broken = groups.per_row(~self._permitted(groups))
         if not broken.any():
             return labels
-        rows = np.arange(len(labels), dtype=np.int32)
-        block = np.where(broken, groups.per_row(groups.rows[groups.starts]), rows)
-        tree = self._tree(
-            self.problem.rules._replace(block=block, together=np.where(broken, self.problem.rules.together, rows))
-        )
+        rules, alone = self.problem.rules, np.arange(len(labels), dtype=np.int32)
+        labels = groups.per_row(groups.rows[groups.starts])  # named by a row, like the frontier's, so that none clash
+        block, together = np.where(broken, labels, alone), np.where(broken, rules.together, alone)
+        tree = self._tree(rules._replace(block=block, together=together))
         benefits = np.zeros(len(tree.parent))
         if self.name == "evidence" and self.such_that:
             asked = broken[tree.groups.rows[tree.groups.starts]]
             benefits[asked] = self.such_that.holds(tree.groups.where(asked)) * tree.groups.sizes[asked]
-        return np.where(broken, self._best_frontier(tree, benefits), groups.per_row(groups.rows[groups.starts]))
+        return np.where(broken, self._best_frontier(tree, benefits), labels)
 
     def _constraint(self, option: str) -> Constraint | None:
         return None if getattr(self.problem.options, option) is None else constraint_of(self.problem, option)
@@ -99,21 +98,19 @@ class Goal:
     def _best_frontier(self, tree: Tree, benefits: Floats) -> Ints:
         benefits = np.where(self._permitted(tree.groups), benefits, -np.inf)
         whole, hopeless = best_frontier(tree, benefits, self.problem.threshold)
-        for root in np.flatnonzero(hopeless & (tree.parent < 0))[:1]:
-            raise self._no_frontier(tree, root, hopeless)
+        if len(roots := np.flatnonzero(hopeless & (tree.parent < 0))):
+            raise self._no_frontier(tree, roots)
         return tree.labels(whole)
 
-    def _no_frontier(self, tree: Tree, root: int, hopeless: Bools) -> DedupError:
+    def _no_frontier(self, tree: Tree, roots: Ints) -> DedupError:
+        rows = tree.groups.members(roots[0])
         if self.name == "repair":
-            rows, roots = named(self.problem.ids, tree.groups.members(root)), (hopeless & (tree.parent < 0)).sum()
-            others = f", nor of {roots - 1} other initial groups," if roots > 1 else ""
+            others = f" ({len(roots) - 1} other sets of rows have none either)" if len(roots) > 1 else ""
             return DedupError(
-                f"objective repair: there is no repair, as no partition of {rows}{others} into valid groups satisfies "
-                "such_that throughout. Loosen it, or use maxtup to satisfy it for as many rows as possible."
+                f"objective repair: there is no repair. No partition of {named(self.problem.ids, rows)} into valid "
+                f"groups satisfies such_that throughout{others}. Loosen it, or use the objective maxtup."
             )
-        together = self.problem.rules.together
-        rows = tree.groups.members(root)
-        sets = Groups.of_pairs(np.unique(together[rows], return_inverse=True)[1], rows)
+        sets = Groups.of_pairs(np.unique(self.problem.rules.together[rows], return_inverse=True)[1], rows)
         return self._same_against_require(sets.members(int(np.argmin(self._permitted(sets)))))
 
     def _same_against_require(self, rows: Ints) -> DedupError:

@@ -75,7 +75,7 @@ def build_rules(rows: pa.Table, ids: pa.Array, options: Options) -> Rules:
     same, skipped_same = given_sets("same", options.same, ids)
     different, skipped_different = given_sets("different", options.different, ids)
     together = _together(same, count)
-    block = np.zeros(count, np.int32)
+    block: Ints = np.zeros(count, np.int32)
     for name in options.within:
         codes = row_codes(rows, name, "within")
         for row in np.flatnonzero(codes != codes[together])[:1]:

@@ -104,12 +104,12 @@ def _join(count: int, left: Ints, right: Ints, carriers: Ints, marks: Ints) -> t
     parent = np.full(2 * count, -1, np.int32)
     home, joins = np.full(len(left), -1, np.int32), np.zeros(len(left), np.bool_)
     first_mark, next_mark = np.full(count, -1, np.int32), np.empty(len(marks), np.int32)
-    carried = {(-1, -1)}  # (leader, mark)
+    carried = {np.int64(-1)}  # each leader's marks, as leader << 32 | mark
     for item in range(len(marks)):
         row = carriers[item]
         next_mark[item], first_mark[row] = first_mark[row], item
         weight[row] += 1
-        carried.add((np.int64(row), np.int64(marks[item])))
+        carried.add(np.int64(row) << 32 | marks[item])
 
     nodes = count
     for edge in range(len(left)):
@@ -118,14 +118,14 @@ def _join(count: int, left: Ints, right: Ints, carriers: Ints, marks: Ints) -> t
             if weight[heavy] < weight[light]:
                 heavy, light = light, heavy
             item = first_mark[light]
-            while item >= 0 and (np.int64(heavy), np.int64(marks[item])) not in carried:
+            while item >= 0 and np.int64(heavy) << 32 | marks[item] not in carried:
                 item = next_mark[item]
             if item >= 0:
                 continue
             while first_mark[light] >= 0:
                 item = first_mark[light]
                 first_mark[light], next_mark[item], first_mark[heavy] = next_mark[item], first_mark[heavy], item
-                carried.add((np.int64(heavy), np.int64(marks[item])))
+                carried.add(np.int64(heavy) << 32 | marks[item])
             parent[node[heavy]] = parent[node[light]] = nodes
             leader[light], node[heavy], joins[edge] = heavy, nodes, True
             weight[heavy] += weight[light]
