@@ -13,7 +13,7 @@ def aggregate_names() -> frozenset[str]:
     return frozenset(steps.run("aggregate_names", {})["name"].to_pylist())
 
 
-def is_aggregate(node: exp.Expression) -> bool:
+def is_aggregate(node: exp.Expr) -> bool:
     """Whether the node is the call itself. Its FILTER, if it has one, is its parent."""
     if isinstance(node, exp.AggFunc):
         return True

@@ -1,16 +1,47 @@
-"""The typed copy of a text column, which constraints see."""
+"""The typed copy of a column, which constraints see: text becomes exact amounts, dates or booleans."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from dedupsql.arrays import whole
 from dedupsql.errors import DedupError
+from dedupsql.sources.amounts import as_amounts
+from dedupsql.sources.dates import as_dates
+from dedupsql.sources.texts import Texts
+
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
-def typed(values: pa.Array, name: str, decimal: str | None, need_number: bool, row_names: pa.Array) -> pa.Array:
-    if not (pa.types.is_string(values.type) or pa.types.is_large_string(values.type)):
+def typed(
+    values: pa.Array,
+    name: str,
+    decimal: str | None,
+    need_number: bool,
+    row_names: pa.Array,
+    date_format: str | None = None,
+) -> pa.Array:
+    """Blank text and NaN are NULL. With `need_number`, anything but amounts or dates is an error that names a row."""
+    if decimal not in (None, ".", ","):
+        raise DedupError(f'decimal: "{decimal}" is no decimal mark. Give . or ,')
+    values = whole(values)
+    if pa.types.is_floating(values.type):
+        return _finite(values, name, row_names)
+    if values.type not in TEXT_TYPES:
         return values
-    try:
-        return values.cast(pa.decimal128(18, 4))
-    except pa.ArrowInvalid as error:
-        if need_number:
-            raise DedupError(f'"{name}": {error}') from None
-        return values
+    texts = Texts(values.cast(pa.string()), name, row_names)
+    if not len(texts.distinct):
+        return pa.nulls(len(values))
+    converted = as_dates(texts, date_format)
+    if converted is None:
+        converted = as_amounts(texts, decimal, need_number)
+    if converted is None and texts.all_match("(?i)true|false"):
+        converted = texts.distinct.cast(pa.bool_())
+    return pc.if_else(texts.codes.is_valid(), texts.written, None) if converted is None else converted.take(texts.codes)
+
+
+def _finite(values: pa.Array, name: str, row_names: pa.Array) -> pa.Array:
+    """Infinity equals itself, so it would balance any group."""
+    row = pc.index(pc.is_inf(values), True).as_py()
+    if row >= 0:
+        raise DedupError(f'"{name}", row {row_names[row]}: {values[row]} is no amount. Correct it, or make it NULL.')
+    return pc.if_else(pc.is_nan(values), None, values)

@@ -1,0 +1,2 @@
+-- The rows, with nested columns as JSON text.
+SELECT {columns} FROM rows
