@@ -75,7 +75,9 @@ def _one_line(error: duckdb.Error) -> str:
 
 def _parse(con: duckdb.DuckDBPyConnection, query: str, place: str) -> _Query:
     try:
-        statements = [statement for statement in sqlglot.parse(query, read="duckdb") if statement]
+        statements = [
+            statement for statement in sqlglot.parse(query, read="duckdb") if statement and statement.key != "semicolon"
+        ]
     except sqlglot.errors.SqlglotError as error:
         raise DedupError(f"{place}: {str(error).splitlines()[0]} Correct the SQL.") from None
     select = statements[0].unnest() if len(statements) == 1 else None
@@ -84,7 +86,9 @@ def _parse(con: duckdb.DuckDBPyConnection, query: str, place: str) -> _Query:
     is_total = [_holds_aggregate(column) for column in select.expressions]
     if all(is_total):
         raise DedupError(f"{place}: it has no key. Select the column to group by too, such as the name.")
-    if not select.args.get("group"):
+    if not any(is_total):
+        select = select.distinct()
+    elif not select.args.get("group"):
         select.set("group", exp.Group(all=True))
     try:
         names = con.sql(select.sql("duckdb")).columns

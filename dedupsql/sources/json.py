@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def read_json(text: str, path: str, options: ReadOptions) -> pa.Table:
             objects = _objects_in(objects[0], options.element, path)
         if not all(isinstance(item, dict) for item in objects):
             objects = [item if isinstance(item, dict) else {"value": item} for item in objects]
-        return as_table(_fields(objects, depth=1, path=path), len(objects))
+        return as_table(_fields(objects, 1, count(1), path), len(objects))
     except RecursionError:
         raise DedupError(f"{path}: it is nested more than {MAX_DEPTH} levels deep. Flatten it first.") from None
     except UnicodeEncodeError as error:
@@ -62,8 +63,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A key that is given twice keeps both of its values."""
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        for key, count in Counter(key for key, _ in pairs).items():
-            if count > 1:
+        for key, times in Counter(key for key, _ in pairs).items():
+            if times > 1:
                 fields[key] = [value for other, value in pairs if other == key]
     return fields
 
@@ -93,31 +94,32 @@ def _lists_in(value: Any, place: str = "") -> dict[str, list[Any]]:
     return {place: value} if isinstance(value, list) and all(isinstance(item, dict) for item in value) else {}
 
 
-def _fields(objects: list[dict[str, Any]], depth: int, path: str) -> list[Field]:
+def _fields(objects: list[dict[str, Any]], depth: int, paths: Iterator[int], path: str) -> list[Field]:
+    """`paths` counts the keys of the whole file: each becomes a column as long as its parent."""
     keys = list(dict.fromkeys(chain.from_iterable(objects)))
-    if len(keys) > MAX_PATHS:
+    if any(next(paths) > MAX_PATHS for _ in keys):
         raise DedupError(f'{path}: over {MAX_PATHS:,} different keys, such as "{keys[-1]}". Make such keys values.')
     fields = []
     for key, name in zip(keys, distinct_names([key or "column" for key in keys]), strict=True):
         progress.report("Reading")
-        array = _array([item.get(key) for item in objects], depth, path)
+        array = _array([item.get(key) for item in objects], depth, paths, path)
         fields.append((value_field(name, array) if key == OWN_TEXT else pa.field(name, array.type), array))
     return fields
 
 
-def _array(values: list[Any], depth: int, path: str) -> pa.Array:
+def _array(values: list[Any], depth: int, paths: Iterator[int], path: str) -> pa.Array:
     """Among lists, a single value is a list of one. Among objects, it is an object's own text."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {list, dict}:
-        if depth > 2 * MAX_DEPTH:
+        if depth >= MAX_DEPTH:
             raise RecursionError
         missing = np.array([value is None for value in values])
         if list in kinds:
             lists = [value if isinstance(value, list) else [] if value is None else [value] for value in values]
-            items = _array(list(chain.from_iterable(lists)), depth + 1, path)
+            items = _array(list(chain.from_iterable(lists)), depth + 1, paths, path)
             return as_list(items, np.fromiter(map(len, lists), np.int64), missing)
         objects = [value if isinstance(value, dict) else {} if value is None else {OWN_TEXT: value} for value in values]
-        return as_struct(_fields(objects, depth + 1, path), missing)
+        return as_struct(_fields(objects, depth + 1, paths, path), missing)
     if kinds == {bool}:
         return pa.array(values, pa.bool_())
     if bool in kinds:

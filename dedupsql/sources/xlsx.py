@@ -24,7 +24,7 @@ def read_xlsx(file: io.BufferedIOBase, path: str, options: ReadOptions) -> pa.Ta
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(file)
         sheet = _chosen_sheet(book, options.sheet, path)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
@@ -38,17 +38,16 @@ def read_xlsx(file: io.BufferedIOBase, path: str, options: ReadOptions) -> pa.Ta
 def _chosen_sheet(book: Any, name: str | None, path: str) -> Any:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    if name is not None:
-        return book.get_sheet_by_name(resolve("sheet", str(name), book.sheet_names, path))
     shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-    sheets = [
-        book.get_sheet_by_name(sheet.name) for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown
-    ]
+    names = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
+    if name is not None:
+        names = [resolve("sheet", str(name), book.sheet_names, path)]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names or book.sheet_names]
     filled = [sheet for sheet in sheets if sheet.height]
     if len(filled) > 1:
-        names = ", ".join(f'"{sheet.name}"' for sheet in filled)
-        raise DedupError(f"{path}: the sheets {names} all hold data. Choose one with the option sheet.")
-    return filled[0] if filled else book.get_sheet_by_index(0)
+        listed = ", ".join(f'"{sheet.name}"' for sheet in filled)
+        raise DedupError(f"{path}: the sheets {listed} all hold data. Choose one with the option sheet.")
+    return (filled or sheets)[0]
 
 
 def _column(cells: Sequence[Any]) -> pa.Array:
