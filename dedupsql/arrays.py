@@ -49,3 +49,15 @@ def components(count: int, left: Ints, right: Ints) -> Ints:
 
     graph = coo_array((np.ones(len(left), np.bool_), (left, right)), shape=(count, count))
     return connected_components(graph, directed=False)[1]
+
+
+def pair_keys(left: Ints, right: Ints) -> Ints:
+    """One number for each pair of rows, whichever comes first."""
+    return np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)
+
+
+def distinct_pairs(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """Each pair of different rows once, in order, the lower row first."""
+    keys = np.sort(pair_keys(left, right)[left != right])
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)

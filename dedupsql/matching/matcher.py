@@ -1,18 +1,29 @@
 """From records to edges: choose or fit a model, find candidate pairs, and score them."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
-from dedupsql.arrays import Floats, Ints
+import numpy as np
+import pyarrow as pa
+
+from dedupsql.arrays import Floats, Ints, codes_of, distinct_pairs, offsets_of, pair_keys
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
-from dedupsql.grouping.rules import allowed
+from dedupsql.grouping.rules import allowed, examples
 from dedupsql.matching.all_pairs import all_pairs
-from dedupsql.matching.network import Network
-from dedupsql.model.format import Field, Model, load
+from dedupsql.matching.candidates import Index, build_index, candidates
+from dedupsql.matching.scorer import Scorer
+from dedupsql.matching.wording import Wording
+from dedupsql.model.auto import fit
+from dedupsql.model.fields import describe
+from dedupsql.model.format import Model, load
 from dedupsql.model.paper import paper_model
 from dedupsql.options import Options
+from dedupsql.progress import batches, in_parallel
 from dedupsql.records import Records
+
+BATCH = 16_384
+CLOSEST = 3  # how many of a row's own matches each of its matches is also compared with
 
 
 def given_model(options: Options) -> Model | None:
@@ -24,22 +35,69 @@ def given_model(options: Options) -> Model | None:
 
 class Matcher:
     def __init__(self, records: Records, rules: Rules, options: Options, model: Model | None) -> None:
+        self._rules = rules
         if model is None and options.model == "xmldup":
             model = paper_model(records.tree, records.paths)
+        fields = model.fields if model else describe(records.tree, records.paths)
+        self._wording = Wording(records.tree, fields)
         if model is None:
-            model = Model(tuple(Field(path, joined=True, missing="skip") for path in records.paths), 0.75, 0.4, "all")
+            taught = examples(rules, options, records.ids)
+            model = fit(fields, self._wording, self._index, rules, taught)
         if options.threshold is not None:
             floor = model.floor and min(model.floor, options.threshold)
             model = replace(model, threshold=options.threshold, floor=floor)
-        self.model, self.threshold, self.rules = model, model.threshold, rules
-        self.network = Network(model, records.tree)
+        self.model, self.threshold = model, model.threshold
+        self.scorer = Scorer(model, self._wording)
 
     @property
     def comparisons(self) -> int:
-        return self.network.comparisons
+        return self.scorer.network.comparisons
+
+    def score(self, left: Ints, right: Ints, floor: float = 0.0) -> Floats:
+        def of_batch(batch: slice) -> Floats:
+            return self.scorer.score(left[batch], right[batch], floor)
+
+        return np.concatenate(in_parallel("scoring pairs", of_batch, batches(len(left), BATCH)))
 
     def edges(self) -> Edges:
-        return all_pairs(self.network, self.model.lowest_score, partial(allowed, self.rules))
+        if self.model.candidates == "all":
+            return all_pairs(self.scorer, self.model.lowest_score, partial(allowed, self._rules))
+        copies = np.flatnonzero(self._original != np.arange(len(self._original)))
+        found = candidates(self._index, self._wording.words, self.model.least_overlap)
+        edges = self._scored(*np.concatenate([found, [self._original[copies], copies]], axis=1, dtype=np.int32))
+        left, right = _around_matches(edges.where(edges.score >= self.threshold), len(self._original))
+        known = np.sort(pair_keys(edges.left, edges.right))
+        is_new = known[np.searchsorted(known, keys := pair_keys(left, right)) % max(len(known), 1)] != keys
+        return Edges.joined([edges, self._scored(left[is_new], right[is_new])])
 
-    def score(self, left: Ints, right: Ints) -> Floats:
-        return self.network.score(left, right)
+    def _scored(self, left: Ints, right: Ints) -> Edges:
+        chosen = allowed(self._rules, left, right)
+        left, right = left[chosen], right[chosen]
+        return Edges(left, right, self.score(left, right, self.model.lowest_score))
+
+    @cached_property
+    def _original(self) -> Ints:
+        """For each row, the first that equals it. A hard rule may part two equal rows, so such rows are originals."""
+        rows = np.arange(len(self._rules.block))
+        code = codes_of(pa.array(self._wording.fingerprints + self._rules.block.astype(np.uint64)))[0]
+        free = rows[np.diff(self._rules.mark_offsets) == 0]
+        first = np.empty(len(rows), np.int32)
+        first[code[free[::-1]]] = free[::-1]
+        rows[free] = first[code[free]]
+        return rows
+
+    @cached_property
+    def _index(self) -> Index:
+        return build_index(self._wording.words, self._original == np.arange(len(self._original)), self._rules)
+
+
+def _around_matches(matches: Edges, count: int) -> tuple[Ints, Ints]:
+    """Each row with the closest matches of its matches. This finds what the keys missed, and exposes weak bridges."""
+    row, match = np.concatenate([matches.left, matches.right]), np.concatenate([matches.right, matches.left])
+    degree = np.bincount(row, minlength=count)
+    order = np.flatnonzero(degree[row] > 1)
+    order = order[np.argsort(row[order] - np.tile(matches.score, 2)[order] / 2, kind="stable")]
+    row, match, degree = row[order], match[order], degree * (degree > 1)
+    first = offsets_of(degree)[row]
+    closest = [match[first + np.minimum(rank, degree[row] - 1)] for rank in range(CLOSEST)]
+    return distinct_pairs(np.tile(match, CLOSEST), np.concatenate(closest))

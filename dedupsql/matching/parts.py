@@ -20,6 +20,7 @@ from dedupsql.model.order import sort_key
 from dedupsql.sources.shred import Node
 
 SLACK = 1e-9  # far above any rounding, so that rounding never prunes a pair or cuts off a similarity
+KEPT_WEIGHT = {"default": 1.0, "skip": 0.0}
 
 PerPair = Any  # an array, or one number that holds for every pair
 
@@ -58,7 +59,9 @@ class Part:
 
     def __init__(self, field: Field, content: "Values | Branch", offsets: Ints, symmetric: bool) -> None:
         self.field, self.content, self.symmetric = field, content, symmetric
-        self.skipped = field.missing == "skip" or field.role == "veto"
+        kept = KEPT_WEIGHT[field.missing] if isinstance(field.missing, str) else field.missing
+        self.missing_weight = 0.0 if field.role == "veto" else kept * field.weight
+        self.skipped = self.missing_weight == 0
         self._offsets = offsets
         self._aligned = np.array_equal(offsets, np.arange(len(offsets)))  # the parent's numbers are the field's
         self.present: Bools = content.present if self._aligned else self.sets.sizes > 0
@@ -210,7 +213,7 @@ class Branch:
         """For each part, whether both sides hold it, and its weight. Neither depends on any comparison."""
         shared = [part.complete or part.present[left] & part.present[right] for part in self.parts]
         held = zip(self.parts, shared, strict=True)
-        return shared, [part.field.weight * both if part.skipped else part.field.weight for part, both in held]
+        return shared, [np.where(both, part.field.weight, part.missing_weight) for part, both in held]
 
     def sums(self, terms: Sequence[PerPair]) -> dict[int | str, PerPair]:
         sums: dict[int | str, PerPair] = {}

@@ -25,9 +25,11 @@ class Field:
     weight: float = 1.0
     cutoff: float = 0.0  # a lower similarity counts as 0
     default: float = 0.5  # the score when either side lacks the field
-    missing: Literal["default", "skip"] = "default"  # skip: it leaves the mean instead, as a veto always does
+    missing: Literal["default", "skip"] | float = "default"  # or the share of its weight that it then keeps; skip is 0
     joined: bool = False  # compare all of a row's occurrences as one value, straight under the root
     pruning_factor: float | None = None
+    reading: Literal["text", "code", "date"] = "text"  # how the measures words and conflict cut a value into words
+    placeholders: tuple[str, ...] = ()  # values that those measures take for missing
 
     def __post_init__(self) -> None:
         _check(self, f'field "{self.path}": ')
@@ -38,6 +40,9 @@ class Model:
     fields: tuple[Field, ...]
     threshold: float = 0.5
     floor: float | None = None
+    midpoint: float | None = None  # if set, the network's result is rescaled so that this much scores 0.5
+    steepness: float = 4.0  # of that rescaling
+    least_overlap: float = 0.0  # the share of their words' weight that candidates from keys must have in common
     candidates: Literal["keys", "all"] = "keys"
     symmetric: bool = True
     order: Order = "cost"
@@ -109,25 +114,30 @@ def _built(kind: type[Settings], table: dict[str, Any], place: str) -> Settings:
             raise DedupError(f'{place}: "{name}" belongs to the whole model. Move it above the first [[fields]].')
         if name not in known:
             raise unknown("setting", name, known, place)
-    return kind(**table)
+    return kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in table.items()})
 
 
 def _check(settings: Field | Model, place: str) -> None:
-    """Hold each setting to its annotation. Every float but a weight is a probability."""
+    """Hold each setting to its annotation. Every float but a weight or a steepness is a share."""
     for key in fields(settings):
         value = getattr(settings, key.name)
         kinds = (key.type,) if get_origin(key.type) is Literal else get_args(key.type) or (key.type,)
         words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
         if key.name == "fields" or value in words:
             continue
+        if key.name == "placeholders":
+            if isinstance(value, tuple) and all(isinstance(one, str) for one in value):
+                continue
+            raise DedupError(f'{place}placeholders is {value!r}, but must be a list of texts, such as ["t.b.c."].')
+        unbounded = key.name in ("weight", "steepness")
         if float in kinds and isinstance(value, int | float) and not isinstance(value, bool):
-            if 0 <= value <= 1 or (key.name == "weight" and 0 <= value < math.inf):
+            if 0 <= value <= 1 or (unbounded and 0 <= value < math.inf):
                 continue
         elif type(value) in kinds:
             continue
         if words and isinstance(value, str):
             raise unknown(key.name, value, words, place.removesuffix(": "))
-        number = "a number from 0 up" if key.name == "weight" else "a number from 0 to 1"
+        number = "a number from 0 up" if unbounded else "a number from 0 to 1"
         meanings = {float: number, int: "a whole number", bool: "true or false", str: "text in quotes"}
         wanted = [f'"{word}"' for word in words] + [meaning for kind, meaning in meanings.items() if kind in kinds]
         raise DedupError(f"{place}{key.name} is {value!r}, but must be {' or '.join(wanted)}.")

@@ -1,0 +1,146 @@
+"""Rows as words, each weighted by how rare it is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of
+from dedupsql.kernels import kernel, kernel_helper
+from dedupsql.matching.readings import FieldWords
+from dedupsql.progress import in_parallel
+
+# A small table says little about how rare a word is. It is topped up with this many imagined rows, in which a word is
+# as common as its length suggests.
+IMAGINED_ROWS = 300
+INFORMATION_PER_BYTE = 1.6
+HOLDERS_TRIED = 16
+HASH_PRIME = 2**31 - 1
+
+
+class Vocabulary(NamedTuple):
+    """What is known of each distinct word, as arrays that kernels can read."""
+
+    length: Ints
+    letters: Ints  # a bit for each character that it holds
+    initial: Ints
+    head: Ints  # a hash of its first four characters
+    tail: Ints  # and of its last four
+    last: Ints
+    hash: Ints
+    has_digit: Bools
+
+
+class Words(NamedTuple):
+    """Every row's words, field after field."""
+
+    fields: int
+    offsets: Ints  # field f of row r holds word[offsets[r * fields + f]:offsets[r * fields + f + 1]], each word once
+    word: Ints
+    weight: Floats  # the information in each of those words, shared among the fields of its row that repeat it
+    holders: Ints  # per word of the vocabulary, how many rows hold it
+    vocabulary: Vocabulary
+
+    def sizes(self, field: int) -> Ints:
+        return self.offsets[field + 1 :: self.fields] - self.offsets[field : -1 : self.fields]
+
+
+def weigh(fields: Sequence[FieldWords]) -> tuple[Words, pa.Array]:
+    """The fields' words in one vocabulary, and that vocabulary's spellings."""
+    shared_code, spellings = codes_of(pa.concat_arrays([field.vocabulary for field in fields]))
+    starts = offsets_of(np.array([len(field.vocabulary) for field in fields]))
+    sizes = np.stack([np.diff(field.offsets).astype(np.int32) for field in fields], axis=1)
+    codes = np.concatenate([shared_code[start:][field.codes] for start, field in zip(starts, fields, strict=False)])
+    cursors = offsets_of(np.array([len(field.codes) for field in fields]))[:-1]
+
+    def interleave() -> tuple[Ints, Ints, Ints, Ints, Floats]:
+        return kernel(_interleave, 10 * len(codes))(sizes, codes, cursors, len(spellings))
+
+    stages = [interleave, lambda: _vocabulary(spellings)]
+    (offsets, word, repeats, holders, entities), vocabulary = in_parallel("weighing words", lambda do: do(), stages)
+    imagined = IMAGINED_ROWS * np.exp(-2 - INFORMATION_PER_BYTE * pc.binary_length(spellings).to_numpy())
+    information = np.log((len(sizes) + IMAGINED_ROWS) / (np.maximum(entities - 1, 1) + imagined))
+    weight = information.astype(np.float32)[word] / repeats
+    return Words(len(fields), offsets, word, weight, holders, vocabulary), spellings
+
+
+def _vocabulary(spellings: pa.Array) -> Vocabulary:
+    length = pc.utf8_length(spellings).to_numpy().astype(np.int32)
+    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(spellings)], spellings), pa.scalar("", spellings.type))
+    characters = np.frombuffer(text[0].as_py().encode("utf-32-le"), np.int32)
+    return Vocabulary(length, *kernel(_describe, 5 * len(characters))(characters, offsets_of(length)))
+
+
+def _describe(characters: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints, Bools]:
+    count = len(offsets) - 1
+    letters, has_digit = np.zeros(count, np.int64), np.zeros(count, np.bool_)
+    head, tail, whole = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
+    for word in range(count):
+        start, stop = offsets[word], offsets[word + 1]
+        for character in characters[start:stop]:
+            letters[word] |= 1 << int(character) % 61
+            has_digit[word] |= 48 <= character <= 57
+        head[word] = _hash(characters, start, min(start + 4, stop))
+        tail[word] = _hash(characters, max(stop - 4, start), stop)
+        whole[word] = _hash(characters, start, stop) ^ head[word] << 31
+    return letters, characters[offsets[:-1]], head, tail, characters[offsets[1:] - 1], whole, has_digit
+
+
+@kernel_helper
+def _hash(characters: Ints, start: int, stop: int) -> int:
+    value = 1
+    for character in characters[start:stop]:
+        value = (value * 1_000_003 + int(character)) % HASH_PRIME
+    return value
+
+
+def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tuple[Ints, Ints, Ints, Ints, Floats]:
+    """Lay the words out row by row, and count for each word the rows and the entities that hold it."""
+    rows, fields = sizes.shape
+    offsets = np.zeros(rows * fields + 1, np.int64)
+    word, repeats = np.empty(len(codes), np.int32), np.empty(len(codes), np.uint8)
+    seen = np.zeros((vocabulary, 4), np.int32)  # side by side, as they are read together
+    last_row, last_field, times, holders = seen[:, 0], seen[:, 1], seen[:, 2], seen[:, 3]
+    last_row[:] = -1
+    holders_alike = np.zeros(vocabulary, np.int32)
+    earlier_holder = np.empty(sizes.sum(axis=1).max() if rows else 0, np.int32)
+    end = 0
+    for row in range(rows):
+        start = end
+        for field in range(fields):
+            for code in codes[cursors[field] : cursors[field] + sizes[row, field]]:
+                earlier_holder[end - start] = -1
+                if last_row[code] != row:
+                    if holders[code] <= HOLDERS_TRIED:
+                        earlier_holder[end - start] = last_row[code]
+                    last_row[code], times[code] = row, 0
+                    holders[code] += 1
+                elif last_field[code] == field:
+                    continue
+                word[end], last_field[code] = code, field
+                times[code] += 1
+                end += 1
+            cursors[field] += sizes[row, field]
+            offsets[row * fields + field + 1] = end
+        tried, alike = -1, False
+        for slot in range(start, end):
+            repeats[slot] = min(times[word[slot]], 255)
+            other = earlier_holder[slot - start]
+            if other >= 0 and holders[word[slot]] > 2:
+                if other != tried:
+                    theirs = word[offsets[other * fields] : offsets[other * fields + fields]]
+                    tried, alike = other, _mostly_shared(theirs, end - start, last_row, row)
+                holders_alike[word[slot]] += alike
+    # The words of an entity with many rows are rare all the same: rows that look alike count as one holder.
+    chance_alike = np.maximum(holders_alike - 2, 0) / np.maximum(np.minimum(holders - 1, HOLDERS_TRIED), 1)
+    return offsets, word[:end], repeats[:end], holders.copy(), holders / (1 + chance_alike * (holders - 1))
+
+
+@kernel_helper
+def _mostly_shared(theirs: Ints, own_size: int, last_row: Ints, row: int) -> bool:
+    shared = 0
+    for word in theirs[:64]:
+        shared += int(last_row[word] == row)
+    return 3 * shared > 2 * min(max(len(theirs), own_size), 64)

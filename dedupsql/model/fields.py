@@ -1,0 +1,107 @@
+"""What a sample of each field's values shows: how to read and compare them, and which of them stand for nothing."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dedupsql.arrays import Ints, codes_of
+from dedupsql.matching.closeness import quantities
+from dedupsql.matching.readings import MONTHS
+from dedupsql.matching.text import as_text, normalise
+from dedupsql.model.format import Field
+from dedupsql.sources.shred import Node
+
+SAMPLE = 5_000
+_MONTH = rf"(?:{'|'.join(MONTHS)})\pL*\.?"
+DATE = (
+    rf"(?i)^\s*(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}|{_MONTH} \d\d?\pL*,? \d{{4}}"
+    rf"|\d\d?\pL*\.?[- ]{_MONTH}[- ,]+(?:\d\d){{1,2}})(?:[T ].*)?$"
+)
+COMPACT_DATE = r"^\s*[12]\d{3}[01]\d[0-3]\d\s*$"
+CODE = r"^\s*[+(]*(?:\d[-+() ./]*){7,}$"  # such as a phone number, however it is punctuated
+UUID = r"^[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}$"
+COUNTER = r"^\D{0,12}?(?P<count>\d{1,15})$"
+
+
+def describe(tree: Node, paths: list[str]) -> tuple[Field, ...]:
+    """A field for each path. Its weight is 0 if it cannot help, and otherwise still to be fitted."""
+    nodes = [tree.find(path) for path in paths]
+    rows = min(len(tree.offsets) - 1, SAMPLE)
+    samples = [as_text(node.values.slice(0, node.row_offsets[rows])) for node in nodes if node.values is not None]
+    by_row = [_by_row(node, sample, rows) for node, sample in zip(nodes, samples, strict=True)]
+    fields = []
+    for node, sample, (codes, values) in zip(nodes, samples, by_row, strict=True):
+        others = [other for other, _ in by_row if other is not codes]
+        placeholders = tuple(values[code].as_py() for code in _placeholders(codes, others))
+        weight = 0.0 if _is_useless(node, sample, len(values)) else 1.0
+        field = Field(node.path, "words", weight=weight, default=0.0, joined=True, placeholders=placeholders)
+        fields.append(_read_as_it_looks(field, node, sample))
+    return tuple(field if any(f.weight for f in fields) else replace(field, weight=1.0) for field in fields)
+
+
+def _read_as_it_looks(field: Field, node: Node, sample: pa.Array) -> Field:
+    sample = sample.filter(pc.match_substring_regex(sample, r"[\pL\pN]"))
+    if not len(sample):
+        return field
+    dates = _share(sample, DATE)
+    if dates > 0 and dates + _share(sample, COMPACT_DATE) > 0.5:
+        return replace(field, reading="date")
+    numbers = quantities(sample)
+    if np.mean(~np.isnan(numbers)) > 0.9 and np.mean(numbers % 1 > 0) > 0.2 and np.diff(node.row_offsets).max() == 1:
+        return replace(field, measure="closeness")
+    return replace(field, reading="code") if _share(sample, CODE) > 0.6 else field
+
+
+def _share(sample: pa.Array, pattern: str) -> float:
+    return pc.match_substring_regex(sample, pattern).true_count / len(sample)
+
+
+def _is_useless(node: Node, sample: pa.Array, distinct: int) -> bool:
+    """Whether the field is empty or constant, or a key that only counts or tags the rows."""
+    assert node.values is not None
+    rows = len(node.row_offsets) - 1
+    if (
+        distinct <= (len(sample) >= 10)
+        and normalise(node.values.unique()).drop_null().unique()[distinct:].to_pylist() == []
+    ):
+        return True
+    if len(node.values) != rows or distinct < len(sample) or not distinct:
+        return False
+    counts = pc.struct_field(pc.extract_regex(sample, COUNTER), "count").cast(pa.int64())
+    if counts.null_count:
+        return _share(sample, UUID) == 1
+    return pc.max(counts).as_py() - pc.min(counts).as_py() < 3 * rows
+
+
+def _by_row(node: Node, sample: pa.Array, rows: int) -> tuple[Ints, pa.Array]:
+    """A number for each sampled row's first value, -1 for none, and the values that the numbers stand for."""
+    codes, values = codes_of(normalise(sample))
+    by_row = np.full(rows, -1)
+    holders = np.flatnonzero(np.diff(node.row_offsets[: rows + 1]))
+    by_row[holders] = codes[node.row_offsets[holders]]
+    return by_row, values
+
+
+def _placeholders(codes: Ints, other_fields: list[Ints]) -> list[int]:
+    """Values that are far commoner than the rest of their field, in rows that have nothing else in common."""
+    counts = np.bincount(codes[codes >= 0])
+    commonest = np.argsort(-counts, kind="stable")[:5]
+    rest = counts[counts < max(5, len(codes) / 100)]
+    chance_of_equal = (rest @ (rest - 1) + 1) / max(rest.sum() ** 2, 1)
+    return [
+        code
+        for code in commonest
+        if counts[code] > rest.max(initial=counts[code])
+        and counts[code] >= max(5, len(codes) / 100, 30 * chance_of_equal * len(codes))
+        and 2 * rest.sum() > counts.sum() - counts[commonest].sum()
+        and other_fields
+        and not any(_go_together(codes == code, other) for other in other_fields)
+    ]
+
+
+def _go_together(holds: np.ndarray, other: Ints) -> bool:
+    counts = np.bincount(other[holds & (other >= 0)], minlength=1)
+    share, elsewhere = counts.max() / holds.sum(), np.mean(other[~holds] == counts.argmax())
+    return bool(share >= 0.3 and share > 3 * elsewhere)
