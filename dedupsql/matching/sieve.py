@@ -16,24 +16,25 @@ WORTH_SIEVING = 200_000  # pairs of texts
 COMPILED = INTERPRETED_STEPS + 1  # always, as bits are counted by a multiplication that wraps around
 
 Signature = tuple[int, ...]
-CHARACTERS, BIGRAMS, MORE_BIGRAMS, CHARACTER_BITS, BIGRAM_BITS, EDITS = range(6)
+WORDS = 5  # of 64 bits: one for the characters, the others for the bigrams
+CHARACTER_BITS, BIGRAM_BITS, EDITS = range(WORDS, WORDS + 3)
 _ONES, _TWOS, _FOURS, _BYTES = (np.uint64(int(byte * 8, 16)) for byte in ("55", "33", "0f", "01"))
 _1, _2, _4, _56 = np.array([1, 2, 4, 56], np.uint64)
 
 
 def signatures(texts: pa.Array, cutoff: float) -> Ints:
-    """A row for each text: its three words of bits, how many are set, and the edits that the cut-off allows it."""
+    """A row for each text: its words of bits, how many of each kind are set, and the edits that the cut-off allows it."""
     bigrams, offsets = grams(texts, 2)
     text = owners_of(offsets).astype(np.int64)
     characters = np.sort(text << 21 | bigrams >> 21)
     repeat = np.arange(len(characters)) - np.searchsorted(characters, characters)
     character_bit = _spread(repeat << 21 | characters & (1 << 21) - 1, 64)
-    bits = np.zeros((len(texts), 192), np.bool_)
-    bits[text, character_bit] = bits[text, 64 + _spread(bigrams, 128)] = True
-    words = np.packbits(bits, axis=1).view(np.uint64)
+    words = np.zeros((len(texts), WORDS), np.uint64)
+    for bit in (character_bit, 64 + _spread(bigrams, 64 * (WORDS - 1))):
+        np.bitwise_or.at(words.ravel(), text * WORDS + bit // 64, _1 << (bit % 64).astype(np.uint64))
     set_bits = np.bitwise_count(words).astype(np.int64)
     edits = ((np.diff(offsets) - 1) * (1 - cutoff) + 1e-6).astype(np.int64)
-    return np.column_stack([words.view(np.int64), set_bits[:, 0], set_bits[:, 1] + set_bits[:, 2], edits])
+    return np.column_stack([words.view(np.int64), set_bits[:, 0], set_bits[:, 1:].sum(axis=1), edits])
 
 
 def hopeful(signed: Ints, left: Sets, right: Sets, need: Floats, symmetric: bool) -> tuple[Bools, int]:
@@ -57,25 +58,28 @@ def _spread(items: Ints, bits: int) -> Ints:
 
 
 @kernel_helper
-def _count_bits(word: int) -> np.int64:
+def _count_bits(word: int) -> int:
     bits = np.uint64(word)
     bits -= bits >> _1 & _ONES
     bits = (bits & _TWOS) + (bits >> _2 & _TWOS)
-    return np.int64((bits + (bits >> _4) & _FOURS) * _BYTES >> _56)
+    return int(np.int64((bits + (bits >> _4) & _FOURS) * _BYTES >> _56))
 
 
 @kernel_helper
 def _signature(signed: Ints, text: int) -> Signature:
-    row = np.uint64(text)  # an unsigned index needs no test for counting from the end
-    return signed[row, 0], signed[row, 1], signed[row, 2], signed[row, 3], signed[row, 4], signed[row, 5]
+    """As a tuple, which stays in registers. An unsigned index needs no test for counting from the end."""
+    s, at = signed, np.uint64(text)
+    return s[at, 0], s[at, 1], s[at, 2], s[at, 3], s[at, 4], s[at, 5], s[at, 6], s[at, 7]
 
 
 @kernel_helper
-def _may_match(a: Signature, b: Signature) -> np.bool_:
+def _may_match(a: Signature, b: Signature) -> bool:
     edits = max(a[EDITS], b[EDITS])
-    characters = max(a[CHARACTER_BITS], b[CHARACTER_BITS]) - _count_bits(a[CHARACTERS] & b[CHARACTERS])
-    shared_bigrams = _count_bits(a[BIGRAMS] & b[BIGRAMS]) + _count_bits(a[MORE_BIGRAMS] & b[MORE_BIGRAMS])
-    return (characters <= edits) & (max(a[BIGRAM_BITS], b[BIGRAM_BITS]) - shared_bigrams <= 2 * edits)
+    characters = max(a[CHARACTER_BITS], b[CHARACTER_BITS]) - _count_bits(a[0] & b[0])
+    bigrams = max(a[BIGRAM_BITS], b[BIGRAM_BITS])
+    for word in range(1, WORDS):
+        bigrams -= _count_bits(a[word] & b[word])
+    return (characters <= edits) & (bigrams <= 2 * edits)
 
 
 def _hopeful(

@@ -191,7 +191,7 @@ def test_node_order(order, expected):
 
 def test_sieve_never_rules_out_texts_that_reach_the_cutoff():
     chance = random.Random(1)
-    texts = ["".join(chance.choices("abcdefghijklmnopqrstuvwxyz é漢𐐨", k=k)) for k in [1, 3, 9, 14, 20, 90] * 10]
+    texts = ["".join(chance.choices("abcdefghijklmnopqrstuvwxyz é漢𐐨", k=k)) for k in [1, 3, 9, 14, 20, 120] * 10]
     for text in texts * 4:
         texts.append("".join(chance.choice([letter] * 9 + ["", "x", letter + "y"]) for letter in text) or "x")
     everything = sets.Sets(np.zeros(300, np.int64), np.full(300, 300))
