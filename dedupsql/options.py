@@ -76,6 +76,11 @@ class EvaluateOptions(ReadOptions):
     entity: str | None = option("text", "The truth's column of true groups. Default: its only other column.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class XmlOptions(ReadOptions):
+    objects: bool = option("flag", "Give one row per object, in place of one per node.")
+
+
 def _coerced(name: str, kind: Kind, value: Any) -> Any:
     if kind == "list":
         return tuple(value) if isinstance(value, list | tuple) else (value,)
