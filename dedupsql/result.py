@@ -1,17 +1,16 @@
 """What `dedupsql.dedup` returns."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike, fspath
 
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyRelation
 
 from dedupsql import steps
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.jobs import GROUPS, PAIRS
+from dedupsql.interfaces.saving import save_tables
 from dedupsql.interfaces.summary import Summary, summarise
-from dedupsql.interfaces.tables import Finished, as_dedup_errors, lent
+from dedupsql.interfaces.tables import Finished
 from dedupsql.model.format import Model, dumps
 from dedupsql.options import Options
 from dedupsql.pipeline import Outcome
@@ -62,12 +61,8 @@ class Result:
 
     def save(self, name: str, *, replace: bool = False) -> None:
         """Create the tables NAME_rows, NAME_groups, NAME_edges and NAME_model: all of them, or none."""
-        con = self._finished.con
         tables = {"rows": self.rows, "groups": self.groups, "edges": self.edges, "model": self._saved_model()}
-        with as_dedup_errors(), _transaction(con):
-            for suffix, relation in tables.items():
-                with lent(con, relation) as source:
-                    con.execute(f"CREATE {'OR REPLACE' * replace} TABLE {name}_{suffix} AS FROM {source}")
+        save_tables(self._finished.con, name, tables, replace)
 
     def _saved_model(self) -> DuckDBPyRelation:
         values = {
@@ -79,8 +74,3 @@ class Result:
             "highest_group_id": int(self._outcome.added.column(0).to_numpy().max(initial=0)),
         }
         return self._finished.con.sql(steps.render("saved_model"), params=values).materialize()
-
-
-@contextmanager
-def _transaction(con: DuckDBPyConnection) -> Iterator[None]:
-    yield

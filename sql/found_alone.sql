@@ -1,1 +1,1 @@
-SELECT * EXCLUDE (__dedupsql_row) FROM __dedupsql_found ORDER BY __dedupsql_row
+SELECT {columns} FROM __dedupsql_found ORDER BY __dedupsql_row

@@ -22,6 +22,11 @@ def rows_with_found(options: Any) -> str:
     return steps.render("rows_with_found")
 
 
+def type_in_source(column: str, source: int = 1) -> str:
+    """For a job's query: a NULL of the column's type, or of VARCHAR if the source has no such column."""
+    return steps.render("type_in_source", column=steps.identifier(column), number=str(source))
+
+
 @dataclass(frozen=True)
 class Job:
     """SQL must know a function's columns before any row is read, so a job comes in two halves.
@@ -34,14 +39,13 @@ class Job:
     function: str  # its name in SQL
     work: Callable[..., Any]  # takes a table for each source, and then the options
     found: Callable[[Any], Sequence[Any]]  # the outcome of the work, as arrays
-    columns: Callable[[Any], dict[str, str]]  # from the options: each array's name, and one of FOUND_TYPES
+    columns: Callable[[Any], dict[str, str]]  # from the options: each array's name, and its type in SQL
     query: Callable[[Any], str] = rows_with_found  # from the options
     sources: tuple[str, ...] = ("source",)  # the leading parameters; in SQL, one named "sources" is a list
     options: type[ReadOptions] = Options
 
     def table(self, outcome: Any, options: ReadOptions) -> pa.Table:
-        schema = pa.schema({name: FOUND_TYPES[kind] for name, kind in self.columns(options).items()})
-        return pa.table(list(self.found(outcome)), schema=schema)
+        return pa.table(list(self.found(outcome)), list(self.columns(options)))
 
 
 class Input(NamedTuple):
@@ -65,7 +69,8 @@ class Call:
         """Everything to load: the job's sources, then those of its options, then child tables."""
         further = [*self._source_options().values(), *(source for source, _ in self._children())]
         alike = ReadOptions(encoding=self.options.encoding)
-        return [Input(source, self.options) for source in self.sources] + [Input(source, alike) for source in further]
+        reading = ReadOptions(**{option.name: getattr(self.options, option.name) for option in fields(ReadOptions)})
+        return [Input(source, reading) for source in self.sources] + [Input(source, alike) for source in further]
 
     def work(self, inputs: Sequence[pa.Table]) -> Any:
         """Do the job, given a table for each of the inputs."""

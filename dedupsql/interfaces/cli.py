@@ -4,11 +4,12 @@ import logging
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, fields
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import click
 
 from dedupsql.errors import DedupError
+from dedupsql.interfaces.train_command import train_pruning
 from dedupsql.options import Declared, EvaluateOptions, Options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -49,10 +50,13 @@ def _show_sql(ctx: click.Context, option: click.Parameter, wanted: bool) -> None
         log, handler = logging.getLogger("dedupsql.sql"), logging.StreamHandler(sys.stderr)
         log.setLevel(logging.DEBUG)
         log.addHandler(handler)
+        ctx.call_on_close(lambda: log.setLevel(logging.NOTSET))
         ctx.call_on_close(lambda: log.removeHandler(handler))
 
 
-output = click.option("-o", "--output", metavar="FILE", help="Its extension picks the format. Default: standard output.")
+output = click.option(
+    "-o", "--output", metavar="FILE", help="Its extension picks the format. Default: standard output."
+)
 table = click.option("--table", metavar="NAME", help="The table or view to read, when SOURCE is a DuckDB database.")
 show_sql = click.option("--show-sql", is_flag=True, expose_value=False, callback=_show_sql, help="Print each SQL step.")
 
@@ -61,6 +65,9 @@ show_sql = click.option("--show-sql", is_flag=True, expose_value=False, callback
 @click.version_option(package_name="dedupsql")
 def main() -> None:
     """Find fuzzy duplicates, guided by aggregate constraints."""
+
+
+main.add_command(train_pruning)
 
 
 @main.command()
@@ -91,6 +98,48 @@ def pairs(source: str, output: str | None, table: str | None, **options: Any) ->
     with shell.finished(jobs.PAIRS, [source], table, options, output) as done:
         shell.write_file(done.table(), output)
         shell.print_summary(done)
+
+
+@main.command()
+@click.argument("source")
+@click.option("-o", "--output", metavar="FILE", help="The TOML file to write. Default: standard output.")
+@table
+@takes(Options)
+@show_sql
+def model(source: str, output: str | None, table: str | None, **options: Any) -> None:
+    """Write the model that fits SOURCE, to edit and pass as --model."""
+    from dedupsql.interfaces import jobs, shell
+    from dedupsql.model.format import dumps
+
+    with shell.finished(jobs.MODEL, [source], table, options, output) as done:
+        shell.write_text(dumps(done.outcome), output)
+
+
+@main.command()
+@click.argument("words", nargs=-1, metavar="[DATABASE] [STATEMENT]")
+@click.option("-f", "--file", type=click.File(encoding="utf-8-sig"), help="A script to run.")
+@output
+@click.option("--read-only", is_flag=True, help="Open the database for reading only.")
+@show_sql
+def sql(words: tuple[str, ...], file: TextIO | None, output: str | None, read_only: bool) -> None:
+    """Run SQL with dedup() at hand: a statement, a script, standard input, or a prompt."""
+    from dedupsql.interfaces import prompt
+    from dedupsql.interfaces.shell import is_database
+    from dedupsql.sources.write import check_output
+
+    if words and len(words[0].split()) > 1 and not is_database(words[0]):
+        words = (":memory:", *words)
+    database, *statements = words or [":memory:"]
+    if len(statements) + bool(file) > 1:
+        raise click.UsageError("Give one statement, in quotes, or one script.")
+    if not (statements or file) and sys.stdin.isatty():
+        with prompt.connected(database, read_only) as con:
+            return prompt.converse(con)
+    script = statements[0] if statements else (file or sys.stdin).read()
+    if output:
+        check_output(output, [database, *prompt.files_named(script)])
+    with prompt.connected(database, read_only) as con:
+        return prompt.run_script(con, script, output)
 
 
 @main.command()

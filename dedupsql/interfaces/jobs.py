@@ -1,13 +1,30 @@
 """The jobs that SQL, Python and the shell all offer."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from dedupsql import pipeline, steps
-from dedupsql.interfaces.call import Job
+from dedupsql.interfaces.call import Job, type_in_source
+from dedupsql.model.format import dumps
 from dedupsql.options import Options
+from dedupsql.sources.nodes import is_node_table, to_objects
+
+
+def _objects(rows: pa.Table) -> pa.Table:
+    return to_objects(rows) if is_node_table(rows) else rows
+
+
+def _run(rows: pa.Table, options: Options) -> pipeline.Outcome:
+    """Each of a table of XML nodes gets the group of its object."""
+    if not is_node_table(rows):
+        return pipeline.run(rows, options)
+    pipeline.added_columns(options, rows.column_names)
+    outcome = pipeline.run(to_objects(rows), options)
+    object_of_node = np.unique(rows["object"].cast(pa.int64()), return_inverse=True)[1]
+    return replace(outcome, added=outcome.added.take(object_of_node))
 
 
 def _added_columns(options: Options) -> dict[str, str]:
@@ -20,41 +37,50 @@ def _pairs(matching: pipeline.Matching) -> list[Any]:
 
 
 def _pairs_query(options: Options) -> str:
-    if options.id is None:
-        return steps.render("typed_pairs", id_type="NULL::BIGINT")
-    key = steps.identifier(options.id)
-    return steps.render("typed_pairs", id_type=_type_of(key, {key: "VARCHAR"}))
-
-
-def _type_of(expression: str, stand_ins: dict[str, str]) -> str:
-    """A NULL of the type that the expression has on the source, where a stand-in serves for any column it lacks."""
-    columns = ", ".join(f"NULL::{kind} AS {name}" for name, kind in stand_ins.items())
-    return f"(SELECT (SELECT {expression} FROM __dedupsql_source_1 LIMIT 0) FROM (SELECT {columns}))"
+    return steps.render("typed_pairs", id_type=type_in_source(options.id) if options.id else "NULL::BIGINT")
 
 
 def _groups(outcome: pipeline.Outcome) -> list[Any]:
-    first_rows = np.unique(outcome.added.column(0).to_numpy(), return_index=True)[1]
-    return outcome.added.take(first_rows).columns
+    first_rows = np.unique(outcome.added.column(0), return_index=True)[1]
+    columns = outcome.added.take(first_rows).columns
+    if isinstance(outcome.matching.problem.options.such_that, str):
+        from dedupsql.interfaces import totals
+
+        columns += totals.values(outcome)
+    return list(columns)
 
 
-def _found_alone(options: Options) -> str:
-    return steps.render("found_alone")
+def _group_columns(options: Options) -> dict[str, str]:
+    if not isinstance(options.such_that, str):
+        return _added_columns(options)
+    from dedupsql.interfaces import totals
+
+    return _added_columns(options) | totals.columns(options.such_that)
 
 
-def _model_text(rows: pa.Table, options: Options) -> str:
-    from dedupsql.model.format import dumps
+def _groups_query(options: Options) -> str:
+    columns = [steps.identifier(name) for name in _added_columns(options)]
+    if isinstance(options.such_that, str):
+        from dedupsql.interfaces import totals
 
-    return dumps(pipeline.model_of(rows, options))
+        columns += totals.select_list(options.such_that)
+    return steps.render("found_alone", columns=", ".join(columns))
 
 
-DEDUP = Job("dedup", pipeline.run, lambda outcome: outcome.added.columns, _added_columns)
-GROUPS = Job("dedup_groups", pipeline.run, _groups, _added_columns, _found_alone)
+DEDUP = Job("dedup", work=_run, found=lambda outcome: outcome.added.columns, columns=_added_columns)
+GROUPS = Job("dedup_groups", work=_run, found=_groups, columns=_group_columns, query=_groups_query)
 PAIRS = Job(
     "dedup_pairs",
-    pipeline.pairs,
-    _pairs,
-    lambda _: {"id_a": "VARCHAR", "id_b": "VARCHAR", "score": "DOUBLE"},
-    _pairs_query,
+    work=lambda rows, options: pipeline.pairs(_objects(rows), options),
+    found=_pairs,
+    columns=lambda options: {"id_a": "VARCHAR", "id_b": "VARCHAR", "score": "DOUBLE"},
+    query=_pairs_query,
 )
-MODEL = Job("dedup_model", _model_text, lambda text: [[text]], lambda _: {"model": "VARCHAR"}, _found_alone)
-JOBS = [DEDUP, GROUPS, PAIRS, MODEL]
+MODEL = Job(
+    "dedup_model",
+    work=lambda rows, options: pipeline.model_of(_objects(rows), options),
+    found=lambda model: [[dumps(model)]],
+    columns=lambda options: {"model": "VARCHAR"},
+    query=lambda options: steps.render("found_alone", columns="model"),
+)
+JOBS = {job.function: job for job in (DEDUP, GROUPS, PAIRS, MODEL)}

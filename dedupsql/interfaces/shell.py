@@ -3,18 +3,28 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 
 from dedupsql import progress, steps
+from dedupsql.arrays import Ints
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import Call, Job
+from dedupsql.interfaces.jobs import MODEL
 from dedupsql.interfaces.summary import summarise
 from dedupsql.interfaces.tables import Finished, as_dedup_errors, finish
-from dedupsql.sources.files import read_file
-from dedupsql.sources.write import check_output, write_file
+from dedupsql.pipeline import Outcome
+from dedupsql.sources.formats import format_of
+from dedupsql.sources.nodes import is_node_table
+from dedupsql.sources.shred import shred
+from dedupsql.sources.write import atomically, check_output, write_file
+
+
+def is_database(name: str) -> bool:
+    return name.lower().endswith((".duckdb", ".db", ".ddb"))
 
 
 @contextmanager
@@ -25,12 +35,13 @@ def finished(
     call = Call(job, [table, *sources[1:]] if table else sources, job.options.of(**options))
     named = [sources[0], *(given.source for given in call.inputs()), getattr(call.options, "model", "")]
     check_output(output, named)
+    if output and job is not MODEL:
+        format_of(output)
     if not table:
         for given in call.inputs():
-            if Path(given.source).suffix in (".duckdb", ".db", ".ddb"):
+            if is_database(given.source):
                 raise DedupError(f"{given.source}: name the table to read, with --table.")
-            if not given.path:
-                read_file(given.source, given.reading)  # says which files can be read
+            format_of(given.source)
     with as_dedup_errors():
         con = duckdb.connect(sources[0], read_only=True) if table else steps.connect()
     with con:
@@ -55,7 +66,29 @@ def shown_progress() -> Iterator[None]:
 
 
 def write_rows(done: Finished, output: str | None) -> None:
-    write_file(done.table(), output)
+    """XML gets one object per group."""
+    rows = done.table()
+    if output and format_of(output) == "xml":
+        if is_node_table(rows):
+            raise DedupError(f"{output}: a table of nodes cannot be written as XML. Give its objects as the source.")
+        rows = rows.take(_fullest_rows(done.outcome, rows))
+    write_file(rows, output)
+
+
+def _fullest_rows(outcome: Outcome, rows: pa.Table) -> Ints:
+    """The row with the most values in each group. Ties follow the canonical order, not the input's."""
+    position = outcome.matching.records.position
+    values = sum(np.diff(leaf.row_offsets) for leaf in shred(rows).leaves())
+    ranked = position[np.argsort(-np.take(values, position), kind="stable")]
+    return ranked[np.unique(outcome.added.column(0).to_numpy()[ranked], return_index=True)[1]]
+
+
+def write_text(text: str, output: str | None) -> None:
+    if output is None:
+        sys.stdout.write(text)
+        return
+    with atomically(output) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 def print_summary(done: Finished) -> None:

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 
-from dedupsql.matching.text import as_text
 from dedupsql.pipeline import Matching, Outcome
 
 
@@ -14,7 +12,7 @@ class Summary:
     rows: int
     threshold: float
     comparisons: int
-    skipped_ids: int  # named by same, different or candidates, but not among the rows
+    skipped_ids: int  # named by same or different, but not among the rows
     groups: int | None = None
     broken_groups: int | None = None  # that do not satisfy such_that
 
@@ -37,10 +35,5 @@ def summarise(done: Outcome | Matching) -> Summary:
         label, ok = done.grouping.label, done.grouping.ok
         groups = int(np.count_nonzero(np.bincount(label)))
         broken = None if ok is None else int(np.count_nonzero(np.bincount(label[~ok])))
-    return Summary(len(matching.records), matching.threshold, matching.comparisons, _skipped(matching), groups, broken)
-
-
-def _skipped(matching: Matching) -> int:
-    options = matching.problem.options
-    sets = [table for table in (options.same, options.different, options.candidates) if table is not None]
-    return sum(pc.invert(pc.is_in(as_text(table["id"]), matching.records.ids)).true_count for table in sets)
+    skipped = matching.problem.rules.skipped_ids
+    return Summary(len(matching.records), matching.threshold, matching.comparisons, skipped, groups, broken)

@@ -63,11 +63,11 @@ def plain(table: pa.Table) -> pa.Table:
     return table
 
 
-def in_row_order(numbered: pa.Table) -> pa.Table:
+def in_row_order(rows: pa.Table) -> pa.Table:
     """Rows that came from DuckDB in any order, as the engine takes them."""
-    if (np.diff(numbered[ROW].to_numpy()) < 0).any():
-        numbered = numbered.sort_by(ROW)
-    return plain(numbered.drop_columns(ROW))
+    if (np.diff(rows[ROW].to_numpy()) < 0).any():
+        rows = rows.sort_by(ROW)
+    return plain(rows.drop_columns(ROW))
 
 
 class Finished(NamedTuple):
@@ -94,12 +94,13 @@ class Finished(NamedTuple):
         job, options = self.call.job, self.call.options
         found, rows = job.table(self.outcome, options), self.sources[0].snapshot
         if job.query is rows_with_found and isinstance(rows, pa.Table):  # no need to copy them
-            return pa.table([*rows.columns, *found.columns], schema=pa.schema([*rows.schema, *found.schema]))
+            schema = pa.schema([*rows.schema, *found.schema], rows.schema.metadata)
+            return pa.table([*rows.columns, *found.columns], schema=schema)
         tables = {"found": found} | {f"source_{n}": source.snapshot for n, source in enumerate(self.sources, 1)}
         with as_dedup_errors(), ExitStack() as stack:
-            names = {role: stack.enter_context(lent(self.con, _numbered(table))) for role, table in tables.items()}
+            names = {role: stack.enter_context(lent(self.con, numbered(table))) for role, table in tables.items()}
             named = ", ".join(f"__dedupsql_{role} AS (FROM {name})" for role, name in names.items())
-            return self.con.sql(f"WITH {named} {job.query(options)}").materialize()
+            return self.con.sql(f"WITH {named} FROM ({job.query(options)})").materialize()
 
 
 def finish(call: Call, con: DuckDBPyConnection) -> Finished:
@@ -107,7 +108,7 @@ def finish(call: Call, con: DuckDBPyConnection) -> Finished:
     return Finished(call, con, inputs[: len(call.sources)], call.work([loaded.table for loaded in inputs]))
 
 
-def _numbered(table: pa.Table | DuckDBPyRelation) -> pa.Table | DuckDBPyRelation:
+def numbered(table: pa.Table | DuckDBPyRelation) -> pa.Table | DuckDBPyRelation:
     return table.add_column(0, ROW, [np.arange(len(table))]) if isinstance(table, pa.Table) else table
 
 
@@ -127,5 +128,8 @@ def as_dedup_errors() -> Iterator[None]:
     """DuckDB's complaints about the user's tables, each as one line."""
     try:
         yield
+    except duckdb.InterruptException:
+        raise
     except duckdb.Error as error:
-        raise DedupError(" ".join(str(error).partition("\n\nLINE")[0].split())) from error
+        cause = str(error).removeprefix("Invalid Input Error: ").partition("\n\nLINE")[0]
+        raise DedupError(" ".join(cause.split())) from error

@@ -1,0 +1,124 @@
+"""A job that a SQL query has started. It works on a thread of its own, while the query asks again and again whether
+it is done. So DuckDB can interrupt the query at any time, and work that nobody asks after stops.
+"""
+
+import itertools
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+import pyarrow as pa
+
+from dedupsql import progress
+from dedupsql.arrays import whole
+from dedupsql.errors import DedupError
+from dedupsql.interfaces.call import FOUND_TYPES, Call
+from dedupsql.interfaces.tables import in_row_order
+from dedupsql.matching.text import as_text
+
+ASK_SECONDS = 0.05  # how long the query waits for each answer
+PATIENCE_SECONDS = 0.5  # how long the work waits to be asked
+FORGET_SECONDS = 3600  # how long the rows of a failed query are kept, if its connection makes no further call
+
+_runs: dict[int, "_Run"] = {}
+_numbers = itertools.count(1)
+
+
+class _Abandoned(BaseException):
+    pass
+
+
+class _Run:
+    def __init__(self, connection: str, query: int, call: Call, copies: list[str | None]) -> None:
+        self.connection, self.query, self.call, self.copies = connection, query, call, copies
+        self.batches: dict[int, list[pa.Array]] = defaultdict(list)
+        self.found: pa.Table | Exception | None = None
+        self.last_asked = time.monotonic()
+        self._asked = threading.Event()
+        self._worker: threading.Thread | None = None
+
+    def wait(self) -> bool:
+        self.last_asked = time.monotonic()
+        self._asked.set()
+        if not (self._worker and self._worker.is_alive()) and self.found is None:  # also if it gave up too soon
+            self._worker = threading.Thread(target=self._work, name=self.call.job.function)
+            self._worker.start()
+        assert self._worker
+        self._worker.join(ASK_SECONDS)
+        return self.found is not None
+
+    def _work(self) -> None:
+        with suppress(_Abandoned), progress.watched_by(self._stop_if_abandoned):
+            try:
+                outcome = self.call.work([self._input(number) for number in range(1, len(self.copies) + 1)])
+                self.found = _as_declared(self.call.job.table(outcome, self.call.options), self.call)
+            except Exception as error:  # the query raises it
+                self.found = error
+
+    def _stop_if_abandoned(self, stage: str, done: float) -> None:
+        if time.monotonic() - self.last_asked > PATIENCE_SECONDS:
+            self._asked.clear()
+            if not self._asked.wait(PATIENCE_SECONDS):
+                raise _Abandoned
+
+    def _input(self, number: int) -> pa.Table:
+        if copy := self.copies[number - 1]:
+            from pyarrow.parquet import ParquetFile
+
+            return in_row_order(ParquetFile(copy).read())
+        # A source's last row is NULL: it tells the columns of a table that has no rows.
+        batches = [batch.drop_null() for batch in self.batches[number]]
+        batches.sort(key=lambda batch: batch.field(0)[0].as_py() if len(batch) else -1)
+        return in_row_order(pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, batches)))
+
+
+def open_run(connection: str, query: int, call: Call, copies: list[str | None]) -> int:
+    for number, run in _runs.copy().items():
+        is_stale = time.monotonic() - run.last_asked > FORGET_SECONDS
+        if is_stale or (run.connection == connection and run.query != query):  # its query failed
+            _runs.pop(number, None)
+    number = next(_numbers)
+    _runs[number] = _Run(connection, query, call, copies)
+    return number
+
+
+def feed(numbers: pa.ChunkedArray, sources: pa.ChunkedArray, rows: pa.ChunkedArray) -> pa.Array:
+    run = _runs[numbers[0].as_py()]
+    run.batches[sources[0].as_py()].extend(rows.chunks)
+    run.last_asked = time.monotonic()
+    return pa.repeat(True, len(rows))
+
+
+def wait(number: int) -> bool:
+    return _runs[number].wait()
+
+
+def collect(numbers: pa.ChunkedArray) -> pa.Array:
+    """One struct: the error if there is one, the count of rows found, and for each type a list of whole columns."""
+    found = _runs.pop(numbers[0].as_py()).found
+    error = str(found) if isinstance(found, DedupError) else None
+    if isinstance(found, Exception) and error is None:
+        raise found
+    found = found if isinstance(found, pa.Table) else pa.table({})
+    parts = {"error": pa.array([error], pa.string()), "count": pa.array([len(found)])}
+    for name, kind in FOUND_TYPES.items():
+        columns = [whole(column) for column in found.columns if column.type == kind]
+        values = pa.concat_arrays([pa.array([], kind), *columns])
+        lists = pa.ListArray.from_arrays([len(found) * position for position in range(len(columns) + 1)], values)
+        parts[name] = pa.ListArray.from_arrays([0, len(columns)], lists)
+    return pa.StructArray.from_arrays(parts.values(), list(parts))
+
+
+def _as_declared(found: pa.Table, call: Call) -> pa.Table:
+    """Through text where the type differs, which is how a DECIMAL becomes the nearest DOUBLE."""
+    columns = {}
+    for name, kind in call.job.columns(call.options).items():
+        column = found[name] if found[name].type == FOUND_TYPES[kind] else as_text(found[name])
+        try:
+            columns[name] = column.cast(FOUND_TYPES[kind])
+        except pa.ArrowInvalid:
+            raise DedupError(
+                f"{call.job.function}: {name} is no {kind}. Compute it from the rows of dedup()."
+            ) from None
+    return pa.table(columns)

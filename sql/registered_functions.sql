@@ -1,0 +1,1 @@
+SELECT function_name FROM duckdb_functions() WHERE starts_with(function_name, '__dedupsql_')
