@@ -48,6 +48,10 @@ def _towards(goal: "Goal", problem: Problem) -> Ints:
         return goal.best_packing()
     if goal.name == "closure" or (goal.name == "evidence" and goal.such_that is None):
         return goal.keeping_require(_by_text(problem))
+    if goal.name == "evidence" and goal.such_that:
+        from dedupsql.grouping import evidence
+
+        return goal.keeping_require(evidence.partition(problem, goal.such_that))
     return goal.optimum()
 
 

@@ -1,0 +1,70 @@
+"""Many candidate groups at once. Their members are nodes: rows, or sets of rows that are never parted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dedupsql.arrays import Floats, Ints, offsets_of, ranges
+from dedupsql.grouping.groups import Groups
+
+
+class Listed(NamedTuple):
+    """Group i holds members[offsets[i]:offsets[i + 1]], and none is empty."""
+
+    members: Ints
+    offsets: Ints
+
+    @staticmethod
+    def of_labels(labels: Ints) -> "Listed":
+        """From labels that are numbered from 0, without a gap."""
+        return Listed(np.argsort(labels, kind="stable").astype(np.int32), offsets_of(np.bincount(labels)))
+
+    @staticmethod
+    def of_table(members: Ints) -> "Listed":
+        """One group for each line of a matrix."""
+        return Listed(members.ravel(), np.arange(len(members) + 1) * members.shape[1])
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def where(self, chosen: Ints) -> "Listed":
+        sizes = self.offsets[chosen + 1] - self.offsets[chosen]
+        return Listed(self.members[ranges(self.offsets[chosen], sizes)], offsets_of(sizes))
+
+    def through(self, inner: "Listed") -> "Listed":
+        """With each member replaced by the members of that group of `inner`."""
+        members, offsets = inner.where(self.members)
+        return Listed(members, offsets[self.offsets])
+
+    def total(self, values: Floats) -> Floats:
+        return np.add.reduceat(values[self.members], self.offsets[:-1])
+
+    def listed(self) -> "Listed":
+        return self
+
+    def groups(self) -> Groups:
+        return Groups.of_offsets(*self)
+
+
+class Subsets(NamedTuple):
+    """Every `width` units in a row are a window. These are each window's unions of units, by bit mask from 1."""
+
+    units: Listed
+    width: int
+
+    def total(self, values: Floats) -> Floats:
+        of_unit = self.units.total(values).reshape(-1, self.width)
+        sums = np.zeros((len(of_unit), 1 << self.width), of_unit.dtype)
+        for unit in range(self.width):
+            np.add(sums[:, : 1 << unit], of_unit[:, unit, None], out=sums[:, 1 << unit : 2 << unit])
+        return sums[:, 1:].ravel()
+
+    def listed(self) -> Listed:
+        chosen = np.arange(1, 1 << self.width)[:, None] >> np.arange(self.width) & 1
+        firsts = np.arange(0, len(self.units.offsets) - 1, self.width)
+        units = (firsts[:, None] + np.nonzero(chosen)[1]).ravel()
+        return Listed(units, offsets_of(np.tile(chosen.sum(axis=1), len(firsts)))).through(self.units)
+
+
+Family = Listed | Subsets
