@@ -16,7 +16,7 @@ from dedupsql.matching.text import as_text, normalise
 
 Compare = Callable[[Ints, Ints], Floats]
 
-GRID_GAIN = 5  # rapidfuzz fills about this many cells of a grid in the time that it takes for one lone pair
+GRID_GAIN = 10  # rapidfuzz fills about this many cells of a grid in the time that it takes for one lone pair
 DAYS_APART = 365  # at which two dates score 0
 
 

@@ -12,7 +12,7 @@ from dedupsql.kernels import INTERPRETED_STEPS, kernel, kernel_helper
 from dedupsql.matching.measures import grams
 from dedupsql.matching.sets import Sets
 
-WORTH_SIEVING = 200_000  # pairs of texts
+WORTH_SIEVING = 3000  # texts in the field, and pairs of them in the batch
 COMPILED = INTERPRETED_STEPS + 1  # always, as bits are counted by a multiplication that wraps around
 
 Signature = tuple[int, ...]
