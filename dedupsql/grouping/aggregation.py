@@ -26,6 +26,7 @@ _ORDER_MATTERS = {
     "any_value",
     "arbitrary",
 }
+_SLOW_ON_NULLS = {"median", "quantile", "quantile_cont", "quantile_disc"}  # as windows
 _OCCURRENCE = "dedupsql occurrence"
 
 
@@ -34,7 +35,7 @@ def compute(trees: list[exp.Expr], groups: Groups, columns: Columns) -> list[pa.
     holders = [exp.Paren(this=tree.copy()) for tree in trees]
     batches: dict[tuple[str, exp.Expr | None], dict[exp.Expr, str]] = defaultdict(dict)
     for call in [call for holder in holders for call in aggregate_calls(holder)]:
-        bare, condition = (call.this, call.expression.this) if isinstance(call, exp.Filter) else (call, None)
+        bare, condition = _without_filter(call)
         key = columns.level(call).path, condition
         batch = batches[key]
         call.replace(exp.column(batch.setdefault(bare, f"value_{list(batches).index(key)}_{len(batch)}")))
@@ -57,6 +58,14 @@ def compute(trees: list[exp.Expr], groups: Groups, columns: Columns) -> list[pa.
     return [whole(column).take(place) for column in found.columns[1:]]
 
 
+def _without_filter(call: exp.Expr) -> tuple[exp.Expr, exp.Expr | None]:
+    """The bare call, and the condition on the occurrences that it needs to see."""
+    bare, condition = (call.this, call.expression.this) if isinstance(call, exp.Filter) else (call, None)
+    if function_name(bare) in _SLOW_ON_NULLS and not bare.find(exp.Distinct, exp.Order):
+        condition = exp.and_(condition, exp.not_(bare.expressions[0].is_(exp.null())))
+    return bare, condition
+
+
 def _occurrences_of(groups: Groups, level: Node, condition: exp.Expr | None, columns: Columns) -> Groups:
     """The same groups, as ranges of the level's occurrences that pass the FILTER, which is slow in a window."""
     if level is not columns.root:
@@ -76,21 +85,23 @@ def _members(groups: Groups, level: Node, calls: list[exp.Expr], columns: Column
     """The step that suits these groups, and the table that it reads."""
     table, sizes = _table(level, calls, columns), groups.sizes
     if sizes.sum() <= MAX_OVERLAP * len(groups.rows):
-        step = "aggregate_members"
+        step, filler = "aggregate_members", -1
         candidate, occurrence = groups.pairs()
         marked = np.flatnonzero(sizes == 0)
         added = {"candidate": np.concatenate([candidate, marked])}
     else:
-        step = "aggregate_ranges"
-        occurrence, marked = groups.rows, np.arange(len(sizes))
-        here, unused = len(occurrence) + marked, np.ones(len(occurrence), np.int64)
+        step, filler = "aggregate_ranges", groups.rows[0]  # which no window reaches, and is cheaper than NULL
+        # Each window is near the one before it in size and place, so that median or mode need only be adjusted.
+        nearness = np.frexp(sizes)[1].astype(np.int64) << 32 | groups.starts
+        occurrence, marked = groups.rows, np.argsort(nearness, kind="stable")
+        here, unused = len(occurrence) + np.arange(len(marked)), np.ones(len(occurrence), np.int64)
         added = {
             "candidate": np.concatenate([-unused, marked]),
             "position": np.arange(len(occurrence) + len(marked)),
-            "first": np.concatenate([unused, here - groups.starts]),
-            "last": np.concatenate([2 * unused, here - groups.stops + 1]),
+            "first": np.concatenate([unused, here - groups.starts[marked]]),
+            "last": np.concatenate([2 * unused, here - groups.stops[marked] + 1]),
         }
-    padded = np.concatenate([occurrence, np.full(len(marked), -1)])
+    padded = np.concatenate([occurrence, np.full(len(marked), filler)])
     table = table.take(pa.array(padded, mask=padded < 0))
     for name, values in added.items():
         table = table.append_column(f"dedupsql {name}", pa.array(values))

@@ -11,8 +11,9 @@ from dedupsql import steps
 from dedupsql.arrays import Ints, owners_of, whole
 from dedupsql.errors import DedupError
 from dedupsql.grouping.expression import function_name, sql_of
+from dedupsql.options import ReadOptions
 from dedupsql.sources.shred import Node, shred
-from dedupsql.sources.typed import typed
+from dedupsql.sources.typed import TEXT_TYPES, typed
 
 _ADDING = {"sum", "fsum", "kahan_sum", "sumkahan", "avg", "mean", "favg"}
 _STATISTICS = {"median", "quantile_cont", "product", "stddev", "stddev_pop", "variance", "var_pop"}
@@ -20,14 +21,13 @@ _KEEPS_A_NUMBER = (exp.Paren, exp.Neg, exp.Abs, exp.Add, exp.Sub, exp.Coalesce, 
 
 
 class Reading(NamedTuple):
-    path: str
     nodes: tuple[Node, ...]  # from the column down to the path; none for a column that is read as one value a row
     values: pa.Array
 
 
 class Columns:
-    def __init__(self, option: str, rows: pa.Table, ids: pa.Array, decimal: str | None) -> None:
-        self.option, self.rows, self.ids, self.decimal = option, rows, ids, decimal
+    def __init__(self, option: str, rows: pa.Table, ids: pa.Array, formats: ReadOptions) -> None:
+        self.option, self.rows, self.ids, self.formats = option, rows, ids, formats
         self.root = shred(rows)
         self.readings: dict[str, Reading] = {}
         self._binder = steps.connect()
@@ -59,7 +59,7 @@ class Columns:
 
     def at(self, level: Node, name: str) -> pa.Array:
         """A reading's value at each occurrence of the level, NULL where it has none."""
-        _, nodes, values = self.readings[name]
+        nodes, values = self.readings[name]
         above = self._nodes_down_to(level.path)
         shared = sum(one is other for one, other in zip(above, nodes, strict=False))
         index: Ints = np.arange(level.row_offsets[-1])
@@ -79,24 +79,20 @@ class Columns:
         nodes = self._nodes_down_to(path) if is_nested else ()
         raw = self._occurrences(nodes[-1], column) if nodes else whole(self.rows[path])
         name = f"each {path}" if is_nested and path in self.rows.column_names else path
-        if pa.types.is_string(raw.type) or pa.types.is_large_string(raw.type):
-            need_number = _needs_number(column)
-            name = f"{name} as number" if need_number else name
-            if name not in self.readings:
-                ids = self.ids.take(nodes[-1].rows) if nodes else self.ids
-                self.readings[name] = Reading(path, nodes, self._typed(raw, path, need_number, ids))
-            column.set("this", exp.to_identifier(name, quoted=True))
-            if need_number or not self._needs_text(column):
-                return
-            name = f"{name} as text"
-        elif pa.types.is_float32(raw.type):  # 0.1 stays 0.1, where a plain cast gives 0.10000000149
-            raw = raw.cast(pa.string()).cast(pa.float64())
-        self.readings[name] = Reading(path, nodes, raw)
+        need_number = raw.type in TEXT_TYPES and _needs_number(column)
+        name = f"{name} as number" if need_number else name
+        if name not in self.readings:
+            self.readings[name] = Reading(nodes, self._typed(raw, path, need_number, nodes))
         column.set("this", exp.to_identifier(name, quoted=True))
+        if raw.type in TEXT_TYPES and not need_number and self._needs_text(column):
+            self.readings[f"{name} as text"] = Reading(nodes, raw)
+            column.set("this", exp.to_identifier(f"{name} as text", quoted=True))
 
-    def _typed(self, text: pa.Array, path: str, need_number: bool, ids: pa.Array) -> pa.Array:
-        values = typed(text, path, self.decimal, False, ids)
-        return typed(text, path, self.decimal, True, ids) if need_number and values.type == text.type else values
+    def _typed(self, raw: pa.Array, path: str, need_number: bool, nodes: tuple[Node, ...]) -> pa.Array:
+        if pa.types.is_float32(raw.type):  # 0.1 stays 0.1, where a plain cast gives 0.10000000149
+            raw = raw.cast(pa.string()).cast(pa.float64())
+        ids = self.ids.take(nodes[-1].rows) if nodes else self.ids
+        return typed(raw, path, self.formats.decimal, need_number, ids, self.formats.date_format)
 
     def _needs_text(self, column: exp.Column) -> bool:
         """Whether a column of digits is used as text, as in zip LIKE '9%', length(zip) or code = 'n/a'."""
@@ -105,6 +101,8 @@ class Columns:
         others = [other for other in use.iter_expressions() if other is not column]
         if isinstance(use, exp.EQ | exp.NEQ | exp.In) and all(other.is_string for other in others):
             return not pa.types.is_temporal(self.readings[column.name].values.type)
+        if isinstance(use, exp.Cast):
+            return use.to.is_type(*exp.DataType.TEXT_TYPES)
         if not isinstance(use, exp.Func | exp.Like | exp.ILike | exp.SimilarTo | exp.Glob):
             return False
         if any(other.find(exp.Column, exp.Star) for other in others):
@@ -131,18 +129,14 @@ class Columns:
 def is_added(column: exp.Expr) -> bool:
     """Whether the column's values end up in a sum or a mean."""
     use, _ = _use(column, (*_KEEPS_A_NUMBER, exp.Mul, exp.Div))
-    return _calls(use, _ADDING)
-
-
-def _calls(node: exp.Expr | None, names: set[str]) -> bool:
-    return isinstance(node, exp.Func) and function_name(node) in names
+    return function_name(use) in _ADDING
 
 
 def _needs_number(column: exp.Column) -> bool:
     use, operand = _use(column, (*_KEEPS_A_NUMBER, exp.Min, exp.Max))
     if isinstance(use, exp.Predicate):
         return any(other.is_number for other in use.iter_expressions() if other is not operand)
-    return isinstance(use, exp.Mul | exp.Div) or is_added(column) or _calls(use, _STATISTICS)
+    return isinstance(use, exp.Mul | exp.Div) or is_added(column) or function_name(use) in _STATISTICS
 
 
 def _use(node: exp.Expr, through: tuple[type[exp.Expr], ...]) -> tuple[exp.Expr | None, exp.Expr]:

@@ -1,7 +1,6 @@
 """The one evaluator of constraints, benefits and costs, whether they are written in SQL or in Python."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
@@ -14,12 +13,12 @@ from dedupsql.grouping.aggregation import compute
 from dedupsql.grouping.columns import Columns, is_added
 from dedupsql.grouping.expression import aggregate_calls, parse, sql_of
 from dedupsql.grouping.groups import Groups, named
-from dedupsql.grouping.noise import bounds_of, tolerant
+from dedupsql.grouping.noise import bounds_of, sides_of, tolerant
 from dedupsql.grouping.problem import Problem
+from dedupsql.options import ReadOptions
 from dedupsql.progress import report
 from dedupsql.sources.shred import shred
-
-_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ)
+from dedupsql.sources.typed import TEXT_TYPES, typed
 
 
 class Condition(NamedTuple):
@@ -39,13 +38,13 @@ class Verdict(NamedTuple):
 class SqlConstraint:
     """`conditions` holds sqlglot trees. `select` computes any part of them, or any new tree made of their parts."""
 
-    def __init__(self, option: str, text: str, rows: pa.Table, ids: pa.Array, decimal: str | None = None) -> None:
+    def __init__(self, option: str, text: str, rows: pa.Table, ids: pa.Array, formats: ReadOptions) -> None:
         self.option = option
         self.tree = parse(option, text, shred(rows)).tree
         self.conditions = _conditions(self.tree)
         added = [column.meta["path"] for column in self.tree.find_all(exp.Column, bfs=False) if is_added(column)]
         self.summed = list(dict.fromkeys(added))
-        self._columns = Columns(option, rows, ids, decimal)
+        self._columns = Columns(option, rows, ids, formats)
 
     def select(self, groups: Groups, trees: list[exp.Expr]) -> list[pa.Array]:
         """The value of each expression for each group."""
@@ -66,9 +65,7 @@ class SqlConstraint:
         return values.fill_null(0).to_numpy()
 
     def evaluate(self, groups: Groups) -> Verdict:
-        parts = [
-            [tree, *(tree.iter_expressions() if isinstance(tree, _COMPARISONS) else ())] for tree in self.conditions
-        ]
+        parts = [[tree, *sides_of(tree)] for tree in self.conditions]
         values = iter(self.select(groups, [tree for trees in parts for tree in trees]))
         conditions = [
             Condition(sql_of(tree), self._truth(next(values)), *(next(values) for _ in sides)) for tree, *sides in parts
@@ -87,12 +84,17 @@ class SqlConstraint:
 
 
 class BlackBox:
-    """A Python function of a group's rows, which it gets as a pandas DataFrame."""
+    """A Python function of a group's rows, which it gets as a pandas DataFrame, with text typed as for SQL."""
 
-    def __init__(self, option: str, function: Callable[..., Any], rows: pa.Table, ids: pa.Array) -> None:
-        self.option, self.function, self.ids = option, function, ids
+    def __init__(self, option: str, problem: Problem) -> None:
+        rows, options = problem.rows, problem.options
+        self.option, self.function, self.ids = option, getattr(options, option), problem.ids
         self.summed: list[str] = []
-        self._frame = rows.to_pandas()
+        for number, field in enumerate(rows.schema):
+            if field.type in TEXT_TYPES and field.name.casefold() != (options.id or "").casefold():
+                values = typed(rows[number], field.name, options.decimal, False, self.ids, options.date_format)
+                rows = rows.set_column(number, field.name, values)
+        self._frame = rows.to_pandas(ignore_metadata=True)
 
     def holds(self, groups: Groups) -> Bools:
         return self.numbers(groups) != 0
@@ -131,8 +133,8 @@ def constraint_of(problem: Problem, option: str = "such_that") -> Constraint:
     """The evaluator of such_that, require, objective or cost."""
     given = getattr(problem.options, option)
     if callable(given):
-        return BlackBox(option, given, problem.rows, problem.ids)
-    return SqlConstraint(option, given, problem.rows, problem.ids, problem.options.decimal)
+        return BlackBox(option, problem)
+    return SqlConstraint(option, given, problem.rows, problem.ids, problem.options)
 
 
 def _conditions(tree: exp.Expr) -> list[exp.Expr]:

@@ -44,8 +44,11 @@ def sql_of(node: exp.Expr) -> str:
     return _Generator(dialect="duckdb", normalize_functions="lower", comments=False).generate(node)
 
 
-def function_name(call: exp.Func) -> str:
-    return (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower()
+def function_name(node: exp.Expr | None) -> str:
+    """In lower case, and empty for anything but a call."""
+    if not isinstance(node, exp.Func):
+        return ""
+    return (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
 
 
 def aggregate_calls(tree: exp.Expr) -> Iterator[exp.Expr]:

@@ -8,7 +8,7 @@ from dedupsql import steps
 from dedupsql.arrays import Ints, codes_of, whole
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError, resolve
-from dedupsql.grouping.groups import Groups
+from dedupsql.grouping.groups import Groups, tally
 from dedupsql.matching.text import as_text
 
 
@@ -37,8 +37,8 @@ def given_sets(option: str, table: pa.Table | None, ids: pa.Array, skip_unknown:
     row = _rows(member, ids) if skip_unknown else _known_rows(option, member, ids)
     codes, names = codes_of(as_text(set_id))
     rank = pc.rank(names).to_numpy().astype(np.int64)[codes]
-    key = np.unique((rank << 32 | row)[row >= 0])
-    sets = Groups.of_pairs(np.unique(key >> 32, return_inverse=True)[1], key.astype(np.int32))
+    rank, present, _ = tally(rank[row >= 0], row[row >= 0])
+    sets = Groups.of_pairs(np.unique(rank, return_inverse=True)[1], present)
     return sets, len(member.filter(row < 0).unique())
 
 

@@ -55,6 +55,12 @@ class Groups(NamedTuple):
         return spread
 
 
+def tally(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct pairs of two numbers that are not negative, in order, and how often each occurs."""
+    keys, counts = np.unique(first.astype(np.int64) << 32 | second, return_counts=True)
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32), counts
+
+
 def named(ids: pa.Array, rows: Ints) -> str:
     """Some rows, for an error message."""
     names = sorted(ids.take(rows[:1000]).to_pylist(), key=lambda name: (len(name), name))[:NAMED_ROWS]

@@ -27,12 +27,19 @@ def tolerant(tree: exp.Expr, type_of: TypeOf) -> exp.Expr:
     return holder.this.pop()
 
 
+def sides_of(node: exp.Expr) -> list[exp.Expr]:
+    """The two sides of a comparison, and none for anything else."""
+    if isinstance(node, _HOLDS_WHEN_EQUAL + _FAILS_WHEN_EQUAL) and not isinstance(node.right, exp.Any | exp.All):
+        return [node.left, node.right]
+    return []
+
+
 def bounds_of(between: exp.Between) -> list[exp.Binary]:
     return [between.this >= between.args["low"], between.this <= between.args["high"]]
 
 
 def _as_comparisons(node: exp.Expr) -> tuple[Callable[..., exp.Expr], list[exp.Binary]] | None:
-    if isinstance(node, _HOLDS_WHEN_EQUAL + _FAILS_WHEN_EQUAL):
+    if isinstance(node, exp.Binary) and sides_of(node):
         return exp.and_, [node]
     if isinstance(node, exp.Between):
         return exp.and_, bounds_of(node)

@@ -4,7 +4,7 @@ import numpy as np
 
 from dedupsql.arrays import Floats, Ints, ranges
 from dedupsql.grouping.given import given_sets
-from dedupsql.grouping.groups import Groups
+from dedupsql.grouping.groups import Groups, tally
 from dedupsql.grouping.problem import Problem
 from dedupsql.kernels import kernel
 
@@ -16,10 +16,10 @@ def usable_candidates(problem: Problem) -> Groups:
     group, row = given.pairs()
     usable = np.ones(len(given.starts), np.bool_)
     usable[group[rules.block[row] != rules.block[given.rows[given.starts[group]]]]] = False
-    owner, unit, present = _tally(group, rules.together[row])
+    owner, unit, present = tally(group, rules.together[row])
     usable[owner[present < np.bincount(rules.together)[unit]]] = False
     carried = np.diff(rules.mark_offsets)[row]
-    owner, _, carriers = _tally(np.repeat(group, carried), rules.marks[ranges(rules.mark_offsets[row], carried)])
+    owner, _, carriers = tally(np.repeat(group, carried), rules.marks[ranges(rules.mark_offsets[row], carried)])
     usable[owner[carriers > 1]] = False
 
     alone, given = Groups.of_labels(rules.together), given.where(usable)
@@ -34,12 +34,6 @@ def greedy_packing(groups: Groups, benefits: Floats, count: int) -> Ints:
     """
     order = np.argsort(-benefits / np.sqrt(groups.sizes), kind="stable")
     return kernel(_take_disjoint, 2 * len(groups.rows))(*groups.where(order[benefits[order] > -np.inf]), count)
-
-
-def _tally(group: Ints, value: Ints) -> tuple[Ints, Ints, Ints]:
-    """Each distinct (group, value), and how often it occurs."""
-    keys, counts = np.unique(group.astype(np.int64) << 32 | value, return_counts=True)
-    return keys >> 32, keys & 0xFFFFFFFF, counts
 
 
 def _take_disjoint(rows: Ints, starts: Ints, stops: Ints, count: int) -> Ints:

@@ -11,7 +11,7 @@ from dedupsql.edges import Examples
 from dedupsql.errors import DedupError, resolve
 from dedupsql.grouping.given import given_edges as given_edges
 from dedupsql.grouping.given import given_sets
-from dedupsql.grouping.groups import Groups, named
+from dedupsql.grouping.groups import Groups, named, tally
 from dedupsql.grouping.problem import Rules
 from dedupsql.options import Options
 from dedupsql.sources.shred import Node, shred
@@ -82,16 +82,16 @@ def build_rules(rows: pa.Table, ids: pa.Array, options: Options) -> Rules:
             raise _contradiction(ids, np.array([row, together[row]]), f'differ in the within column "{name}"')
         block = refined(block, codes)
 
-    keys, mark_count = [np.zeros(0, np.int64)], 0  # a key holds a row in its upper half and a mark in its lower
+    carried, mark_count = [], 0
     for reason, carriers, marks in _marks(rows, options, different):
-        key = np.unique(carriers.astype(np.int64) << 32 | marks + mark_count)
+        carriers, marks, _ = tally(carriers, marks)
         if len(same.rows):
-            _check_marks_against_same(key, together, ids, reason)
-        keys.append(key)
+            _check_marks_against_same(carriers, marks, together, ids, reason)
+        carried.append((carriers, marks + mark_count))
         mark_count += int(marks.max(initial=-1)) + 1
-    key = np.sort(np.concatenate(keys))
-    mark_offsets = offsets_of(np.bincount(key >> 32, minlength=count)).astype(np.int32)
-    return Rules(block, together, mark_offsets, key.astype(np.int32), skipped_same + skipped_different)
+    carriers, marks, _ = tally(*np.concatenate(carried, axis=1))
+    mark_offsets = offsets_of(np.bincount(carriers, minlength=count)).astype(np.int32)
+    return Rules(block, together, mark_offsets, marks, skipped_same + skipped_different)
 
 
 def row_codes(rows: pa.Table, name: str, option: str) -> Ints:
@@ -140,11 +140,10 @@ def _marks(rows: pa.Table, options: Options, different: Groups) -> Iterator[tupl
     yield "are in one set of different", row, group
 
 
-def _check_marks_against_same(key: Ints, together: Ints, ids: pa.Array, reason: str) -> None:
-    shared = together[key >> 32].astype(np.int64) << 32 | key & 0xFFFFFFFF
-    distinct, counts = np.unique(shared, return_counts=True)
-    for clash in distinct[counts > 1][:1]:
-        raise _contradiction(ids, key[shared == clash] >> 32, reason)
+def _check_marks_against_same(carriers: Ints, marks: Ints, together: Ints, ids: pa.Array, reason: str) -> None:
+    first_row, mark, counts = tally(together[carriers], marks)
+    for clash in np.flatnonzero(counts > 1)[:1]:
+        raise _contradiction(ids, carriers[(together[carriers] == first_row[clash]) & (marks == mark[clash])], reason)
 
 
 def _contradiction(ids: pa.Array, rows: Ints, reason: str) -> DedupError:
@@ -179,5 +178,5 @@ def _neighbours(sets: Groups) -> Ints:
     pairs = [
         np.stack([row[:-gap], row[gap:]])[:, group[:-gap] == group[gap:]] for gap in range(1, EXAMPLES_PER_ROW + 1)
     ]
-    distinct = np.unique(np.concatenate(pairs, axis=1), axis=1)
+    distinct = np.stack(tally(*np.concatenate(pairs, axis=1))[:2])
     return distinct[:, :: max(1, -(-distinct.shape[1] // (MAX_EXAMPLES // 2)))]

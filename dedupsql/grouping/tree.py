@@ -6,7 +6,7 @@ import numpy as np
 
 from dedupsql.arrays import Bools, Floats, Ints, owners_of
 from dedupsql.edges import Edges
-from dedupsql.grouping.groups import Groups
+from dedupsql.grouping.groups import Groups, tally
 from dedupsql.grouping.problem import Rules
 from dedupsql.kernels import kernel, kernel_helper
 
@@ -67,10 +67,8 @@ def grow(edges: Edges, rules: Rules, roots: Ints | None = None) -> Tree:
     pieces = np.flatnonzero(parent < 0)
     root = roots[tree.groups.rows[tree.groups.starts[pieces]]]
     is_new = np.bincount(root, minlength=count) > 1
-    marked, counts = np.unique(
-        roots[owners_of(rules.mark_offsets)].astype(np.int64) << 32 | rules.marks, return_counts=True
-    )
-    is_new[marked[counts > 1] >> 32] = False
+    marked, _, carriers = tally(roots[owners_of(rules.mark_offsets)], rules.marks)
+    is_new[marked[carriers > 1]] = False
     parent[pieces] = np.where(is_new, len(parent) + np.cumsum(is_new) - 1, -1)[root]
     parent = np.append(parent, np.full(is_new.sum(), -1, parent.dtype))
     return Tree(parent, _groups(parent, count), edges, home)

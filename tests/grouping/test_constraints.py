@@ -12,6 +12,7 @@ from dedupsql.errors import DedupError
 from dedupsql.grouping import aggregation
 from dedupsql.grouping.constraint import SqlConstraint
 from dedupsql.grouping.groups import Groups
+from dedupsql.options import ReadOptions
 
 rng = random.Random(0)
 COUNT = 12
@@ -61,7 +62,7 @@ AS_IN_DUCKDB = [
     "max(day) < min(day) + INTERVAL 2 MONTH OR max(extract(year FROM day)) - min(date_part('year', day)) = 1",
     "max(struct_pack(b := a, c := {'d': b})).b + count_if('u' IN tags) + sum(tags[1:1].len()) + max(if(a > b, a, b))",
     "[regr_count(a, b), round(corr(a, b).nullif('nan'), 9), approx_count_distinct(a), mad(a), len(max(a, 2))]",
-    "1 = 1",
+    "1 = 1 AND max(a) = ANY(list(b))",
 ]
 WITH_OCCURRENCES = {
     'sum("tracks/length")': "sum(list_sum([t.length FOR t IN tracks]))",
@@ -77,7 +78,9 @@ WITH_OCCURRENCES = {
 
 def constraint(text, columns=ROWS, **options):
     rows = pa.table(columns)
-    return SqlConstraint("such_that", text, rows, pa.array([f"r{row}" for row in range(len(rows))]), **options)
+    return SqlConstraint(
+        "such_that", text, rows, pa.array([f"r{row}" for row in range(len(rows))]), ReadOptions(**options)
+    )
 
 
 def holds_on_all(text, **columns):
@@ -92,7 +95,7 @@ def test_expressions_mean_what_duckdb_makes_of_each_group(text, monkeypatch):
     query = f"SELECT {WITH_OCCURRENCES.get(text, text)}\nFROM members GROUP BY g ORDER BY g"
     expected = duckdb.from_arrow(members).query("members", query).to_arrow_table()[0].to_pylist()
     evaluator = constraint(text)
-    for overlap in (0, math.inf):  # as windows, and member by member
+    for overlap in (0, 1000):  # as windows, and member by member
         monkeypatch.setattr(aggregation, "MAX_OVERLAP", overlap)
         assert evaluator.select(RANGES, [evaluator.tree])[0].to_pylist() == expected
 
@@ -132,7 +135,7 @@ def test_noise_does_not_grow_with_the_rows():
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [(1e9 + 0.01, 1e9), (1e-20, 0.0), (math.inf, 1.0), (math.nan, 1.0), (10**18 + 1, 10**18)],
+    [(1e9 + 0.01, 1e9), (1e-20, 0.0), (10**18 + 1, 10**18)],
 )
 def test_real_differences_count(a, b):
     assert holds_on_all("sum(a) > sum(b) AND NOT (sum(a) = sum(b) OR sum(a) <= sum(b))", a=[a], b=[b])
@@ -144,13 +147,23 @@ def test_real_differences_count(a, b):
         "max(amount) = 100 AND sum(amount) = 109",
         "max(day) - min(day) = 31 AND min(day) = '2020-01-01'",
         "bool_and(zip LIKE '9%') AND max(length(zip)) = 5 AND count(*) FILTER (zip = 'n/a') = 0 AND max(zip) > 99",
-        "count(DISTINCT lower(name)) = 1",
+        "count(DISTINCT lower(name)) = 1 AND max(amount::VARCHAR) = '9.00'",
         'sum("items/price") = 3.5',
     ],
 )
 def test_text_is_typed_except_where_it_is_used_as_text(text):
     columns = {"amount": ["9.00", "100.00"], "day": ["2020-01-01", "2020-02-01"], "zip": ["98052", "90210"]}
     assert holds_on_all(text, **columns, name=["Ann", "ANN"], items=[[{"price": "1.5"}, {"price": "2"}], []])
+
+
+def test_the_formats_of_amounts_and_dates_are_the_options():
+    columns, formats = {"fee": ["1,250"], "day": ["01/02/2020"]}, {"decimal": ",", "date_format": "%d/%m/%Y"}
+    evaluator = constraint("sum(fee) = 1.25 AND max(month(day)) = 2", columns, **formats)
+    assert evaluator.holds(Groups.of_labels(np.array([0]))).all()
+
+
+def test_a_column_without_values_adds_up_to_null():
+    assert holds_on_all("sum(a) IS NULL AND sum(b) IS NULL AND coalesce(sum(a), 0) = 0", a=[""], b=[math.nan])
 
 
 @pytest.mark.parametrize("text", ["sum(amount) = 1", "max(amount) <= 5"])

@@ -122,6 +122,15 @@ def test_python_functions_give_what_sql_gives():
     cases.assert_optimal(found, lambda members: len(members) ** 1.5 * cases.balanced(members))
 
 
+def test_python_functions_see_amounts_written_as_text_as_numbers():
+    columns = {"id": ["0", "1"], "a": ["9.00", "100.00"], "zip": ["01234", "98052"]}
+
+    def as_typed(rows):
+        return rows.a.sum() == 109 and rows.id.tolist() == ["0", "1"] and rows.zip[0] == "01234"
+
+    assert solve(columns, {(0, 1): 0.1}, such_that=as_typed, objective="maxpart") == sets([0, 1])
+
+
 def test_set_constraints_give_the_best_frontier():
     cases = Cases(seed=7)
     for name in ("acm", "dblp"):
