@@ -1,5 +1,6 @@
 """The view that a constraint needs: one row per key in any source, with each source's aggregates side by side."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import duckdb
@@ -42,9 +43,8 @@ def combine(con: duckdb.DuckDBPyConnection, name: str, *queries: str) -> None:
     )
     view = _view_name(name)
     try:
-        is_read_only, is_ours = con.execute(
-            steps.render("combine_target"), [view.catalog, view.db, view.name]
-        ).fetchall()[0]
+        parts = [view.catalog, view.db, view.name]
+        [(is_read_only, is_ours)] = con.execute(steps.render("combine_target"), parts).fetchall()
         statement = steps.render(
             "combine",
             create="CREATE" + " OR REPLACE" * is_ours + " TEMP" * is_read_only,
@@ -59,14 +59,11 @@ def combine(con: duckdb.DuckDBPyConnection, name: str, *queries: str) -> None:
 
 
 def _view_name(name: str) -> exp.Table:
-    try:
-        return (
-            sqlglot.parse_one(name, read="duckdb", into=exp.Table)
-            if "." in name or '"' in name
-            else exp.table_(name, quoted=True)
-        )
-    except sqlglot.errors.SqlglotError:
-        return exp.table_(name, quoted=True)
+    """A qualified or quoted name is read as SQL, and any other as it stands."""
+    with suppress(sqlglot.errors.SqlglotError):
+        if "." in name or '"' in name:
+            return sqlglot.parse_one(name, read="duckdb", into=exp.Table)
+    return exp.table_(name, quoted=True)
 
 
 def _one_line(error: duckdb.Error) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import pyarrow as pa
@@ -22,9 +23,10 @@ BATCH_ROWS = 50_000
 
 
 def read_csv(text: str, path: str, options: ReadOptions) -> pa.Table:
-    delimiter = _delimiter(text, path, options.delimiter)
-    data = text.encode()
+    usual = "\t" if format_of(path) == "tsv" else ","
+    sample, data = text[:SAMPLE_CHARACTERS], text.encode()
     del text
+    delimiter = _sniffed(sample, usual, path) if options.delimiter is None else _checked(options.delimiter)
     # Many programs write tab-separated values without quoting, so that a quote is just a character.
     well_quoted = _is_well_quoted(data, delimiter)
     quoted = well_quoted or delimiter != "\t"
@@ -34,6 +36,8 @@ def read_csv(text: str, path: str, options: ReadOptions) -> pa.Table:
 
     head = list(islice(rows(), HEAD_ROWS + int(options.header_row or 0)))
     header, skipped = find_header([cells for _, cells in head], options.header_row, path)
+    if len(header) == 1 and options.delimiter is None and delimiter != usual:  # it occurs only inside values
+        return read_csv(data.decode(), path, replace(options, delimiter=usual))
     columns = None
     if skipped < len(head) and (well_quoted or not quoted):
         columns = _regular_columns(data, delimiter, quoted, len(header), lines_above=head[skipped][0] - 1)
@@ -47,14 +51,14 @@ def read_csv(text: str, path: str, options: ReadOptions) -> pa.Table:
     return table
 
 
-def _delimiter(text: str, path: str, given: str | None) -> str:
-    if given is not None:
-        given = {"\\t": "\t", "tab": "\t"}.get(given, given)
-        if len(given.encode()) != 1 or given in '"\r\n':
-            raise DedupError(f"delimiter: {given!r} cannot separate cells. Give one ASCII character, or tab.")
-        return given
-    usual = "\t" if format_of(path) == "tsv" else ","
-    sample = text[:SAMPLE_CHARACTERS]
+def _checked(delimiter: str) -> str:
+    delimiter = {"\\t": "\t", "tab": "\t"}.get(delimiter, delimiter)
+    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
+        raise DedupError(f"delimiter: {delimiter!r} cannot separate cells. Give one ASCII character, or tab.")
+    return delimiter
+
+
+def _sniffed(sample: str, usual: str, path: str) -> str:
     present = [delimiter for delimiter in DELIMITERS if delimiter in sample]
     if present in ([], [usual]) or (usual == "\t" and usual in present):
         return usual

@@ -1,11 +1,12 @@
 """The one reader: a file of any supported format as one Arrow table."""
 
 import gzip
-import io
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +15,6 @@ from dedupsql import progress
 from dedupsql.errors import DedupError
 from dedupsql.options import ReadOptions
 from dedupsql.sources.formats import FORMATS, extension, format_of, is_gzipped
-from dedupsql.sources.shred import shred
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 MAX_VALUE_BYTES = 16 * 2**20
@@ -48,18 +48,18 @@ def read_file(path: str, options: ReadOptions) -> pa.Table:
             from dedupsql.sources.csv import read_csv
 
             table = read_csv(_read_text(path, options.encoding), path, options)
-    table = table.combine_chunks()
-    _check_value_sizes(table, path)
+    for name in table.column_names:
+        _check_value_size(table[name], name, path)
     return table
 
 
 @contextmanager
-def opened(path: str) -> Iterator[io.BufferedIOBase]:
+def opened(path: str) -> Iterator[BinaryIO]:
     """The file's bytes, unzipped. A failure to read them becomes the user's error."""
     try:
         location = Path(path).expanduser()
         with gzip.open(location) if is_gzipped(path) else location.open("rb") as file:
-            yield file
+            yield cast(BinaryIO, file)
     except FileNotFoundError:
         raise DedupError(f"{path}: there is no such file. Check its name and folder.") from None
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
@@ -71,7 +71,7 @@ def _read_parquet(path: str) -> pa.Table:
     from pyarrow.parquet import ParquetFile
 
     with opened(path) as file:
-        return ParquetFile(file).read()
+        return ParquetFile(file.name).read()  # by name, Arrow reads without the interpreter lock
 
 
 def _read_text(path: str, encoding: str | None) -> str:
@@ -91,15 +91,21 @@ def _read_text(path: str, encoding: str | None) -> str:
         raise DedupError(f"{path}, line {line}: this is not {encoding} text. Set the option encoding.") from None
 
 
-def _check_value_sizes(table: pa.Table, path: str) -> None:
-    if table.nbytes <= MAX_VALUE_BYTES:
-        return
-    for leaf in shred(table).leaves():
-        if leaf.values is not None and pa.types.is_string(leaf.values.type):
-            lengths = pc.binary_length(leaf.values)
-            if (pc.max(lengths).as_py() or 0) > MAX_VALUE_BYTES:
-                row = leaf.rows[lengths.to_numpy().argmax()] + 1
-                raise DedupError(
-                    f'{path}, row {row}: "{leaf.path}" is longer than the limit of '
-                    f"{MAX_VALUE_BYTES // 2**20} MB for one value. Shorten or remove it."
-                )
+def _check_value_size(column: pa.ChunkedArray, name: str, path: str) -> None:
+    def too_long_within(rows: int) -> bool:
+        return any(_longest(chunk) > MAX_VALUE_BYTES for chunk in column[:rows].chunks)
+
+    if too_long_within(len(column)):
+        row = bisect_left(range(len(column)), True, key=too_long_within)
+        raise DedupError(
+            f'{path}, row {row}: "{name}" is longer than the limit of {MAX_VALUE_BYTES // 2**20} MB for one value. '
+            "Shorten or remove it."
+        )
+
+
+def _longest(values: pa.Array) -> int:
+    if pa.types.is_struct(values.type):
+        return max(map(_longest, values.flatten()))
+    if pa.types.is_list(values.type):
+        return _longest(values.flatten())
+    return (pc.max(pc.binary_length(values)).as_py() or 0) if pa.types.is_string(values.type) else 0

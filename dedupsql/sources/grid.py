@@ -1,5 +1,6 @@
 """What CSV files and sheets share: rows of cells under a header, perhaps with a title above it."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from dedupsql.errors import DedupError
 HEAD_ROWS = 200  # how many rows are looked at to find the header
 
 Row = Sequence[str]
+
+log = logging.getLogger("dedupsql")
 
 
 def find_header(head: Sequence[Row], header_row: float | None, place: str) -> tuple[Row, int]:
@@ -30,11 +33,13 @@ def find_header(head: Sequence[Row], header_row: float | None, place: str) -> tu
     extents = Counter(map(_extent, filled))
     width = max(extents, key=lambda extent: (extents[extent], extent))
     index = next(index for index, row in enumerate(head) if _extent(row) and not _is_title(head[index:], width))
-    if head[index] is not filled[0] and not _is_surely_header(head, index):
-        raise DedupError(
-            f"{place}: the header may be row {head.index(filled[0]) + 1}, or row {index + 1} under a title. "
-            "Say which with the option header_row."
-        )
+    if head[index] is not filled[0]:
+        if not _is_surely_header(head, index):
+            raise DedupError(
+                f"{place}: the header may be row {head.index(filled[0]) + 1}, or row {index + 1} under a title. "
+                "Say which with the option header_row."
+            )
+        log.warning("%s: taking row %d for the header. The option header_row names another.", place, index + 1)
     return head[index], index + 1
 
 

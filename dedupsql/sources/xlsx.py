@@ -1,12 +1,13 @@
 """Excel workbooks, read and written."""
 
 import io
+import logging
 import math
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -19,8 +20,10 @@ MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 EXACT_DIGITS = 15  # Excel rounds a number that has more
 FIRST_YEAR = 1900
 
+log = logging.getLogger("dedupsql")
 
-def read_xlsx(file: io.BufferedIOBase, path: str, options: ReadOptions) -> pa.Table:
+
+def read_xlsx(file: BinaryIO, path: str, options: ReadOptions) -> pa.Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -44,6 +47,10 @@ def _chosen_sheet(book: Any, name: str | None, path: str) -> Any:
         names = [resolve("sheet", str(name), book.sheet_names, path)]
     sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names or book.sheet_names]
     filled = [sheet for sheet in sheets if sheet.height]
+    tables = [sheet for sheet in filled if sheet.width > 1]
+    if len(filled) > len(tables) == 1:  # the others are notes
+        log.warning('%s: reading the sheet "%s". The option sheet names another.', path, tables[0].name)
+        return tables[0]
     if len(filled) > 1:
         listed = ", ".join(f'"{sheet.name}"' for sheet in filled)
         raise DedupError(f"{path}: the sheets {listed} all hold data. Choose one with the option sheet.")

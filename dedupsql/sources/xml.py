@@ -51,14 +51,19 @@ def _path_names(inner: list[Tags | None], prefixes: dict[str, str]) -> list[str 
         namesakes[tags[:-1], local_name(tags[-1])].append(tags[-1])
     for tags in paths:
         above, tag, name = tags[:-1], tags[-1], local_name(tags[-1])
-        siblings = sorted(namesakes[above, name], key=lambda sibling: "{" in sibling)
-        taken = [prefixes.get(sibling.lstrip("@{").rpartition("}")[0], "") for sibling in siblings]
-        if len(siblings) > 1:
-            index = siblings.index(tag)
-            prefix = taken[index] if taken[index] not in taken[:index] else f"ns{index}"
-            name = name.replace(name.lstrip("@"), f"{prefix}:{name.lstrip('@')}") if prefix else name
-        names[tags] = f"{names[above]}/{name}".lstrip("/")
+        siblings = namesakes[above, name]
+        names[tags] = f"{names[above]}/{_prefixed(tag, siblings, prefixes) if siblings[1:] else name}".lstrip("/")
     return [None if tags is None else names[tags] for tags in inner]
+
+
+def _prefixed(tag: str, namesakes: list[str], prefixes: dict[str, str]) -> str:
+    """The name with the file's own prefix, or with a new one if an earlier namesake has taken that."""
+    namesakes = sorted(namesakes, key=lambda namesake: "{" in namesake)
+    used = [prefixes.get(namesake.lstrip("@{").rpartition("}")[0], "") for namesake in namesakes]
+    index = namesakes.index(tag)
+    prefix = f"ns{index}" if used[index] in used[:index] else used[index]
+    _, at, name = local_name(tag).rpartition("@")
+    return f"{at}{prefix}:{name}" if prefix else at + name
 
 
 def _holders(document: Document, inner: list[Tags | None]) -> Ints:

@@ -38,10 +38,9 @@ def _root_children(document: Document, file: str) -> set[Tags]:
         return [child for child in below[tags] if not child[-1].startswith("@")]
 
     def wraps(tags: Tags) -> bool:
-        """Whether it holds records, which repeat and have parts, and no values of its own but for a header's."""
-        children = elements(tags)
-        records = [child for child in children if counts[child] > 1 and below[child]]
-        return (bool(records) and len(children) == 1) or (len(children) == 1 and wraps(children[0]))
+        """Whether it holds nothing but records, which repeat and have parts."""
+        inner = elements(tags)
+        return len(inner) == 1 and (bool(below[inner[0]]) if counts[inner[0]] > 1 else wraps(inner[0]))
 
     def alike(one: Tags, other: Tags) -> bool:
         parts = {child[-1] for child in below[one]}

@@ -96,7 +96,7 @@ class _Recorder:
         self.current = 0
         self.pieces: list[str] = []
         self.chunks: list[pa.Array] = []
-        self.prefixes: dict[str, str] = {}
+        self.prefixes = {"http://www.w3.org/XML/1998/namespace": "xml"}
 
     def start(self, tag: str, attributes: dict[str, str] | None) -> None:
         parent = self.current

@@ -49,6 +49,11 @@ def test_layouts(read, text):
     assert read("a.csv", text).to_pydict() == COLUMNS
 
 
+def test_a_skipped_title_is_reported(read, caplog):
+    read("a.csv", "Customers\n\n" + CLEAN)
+    assert "taking row 3 for the header" in caplog.text
+
+
 def test_gzip(read):
     assert read("it's [1].CSV.gz", gzip.compress(CLEAN.encode("cp1252"))).to_pydict() == COLUMNS
 
@@ -64,6 +69,7 @@ def test_late_values_stay_as_typed(read):
     [
         ("name\nAnn\n\nBob\n\n\n", {"name": ["Ann", None, "Bob"]}),
         ('name\r\n"Doe, J"\r\n""\r\n', {"name": ["Doe, J", None]}),
+        ("name\nA;B\nC\nD\n", {"name": ["A;B", "C", "D"]}),
         ("a,b\n", {"a": [], "b": []}),
         ("a,A,a_1,\n1,2,3,4\n", {"a": ["1"], "A_2": ["2"], "a_1": ["3"], "column4": ["4"]}),
         (",name\n0,Ann\n", {"column1": ["0"], "name": ["Ann"]}),

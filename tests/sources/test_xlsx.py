@@ -47,6 +47,12 @@ def test_choice_of_sheet(read):
         read("a.xlsx", content, sheet="Nort")
 
 
+def test_a_sheet_of_notes_is_passed_over(read, caplog):
+    content = workbook(Notes=[["Exported today"]], Data=[["a", "b"], ["x", "y"]])
+    assert read("a.xlsx", content).to_pydict() == {"a": ["x"], "b": ["y"]}
+    assert 'reading the sheet "Data"' in caplog.text
+
+
 def test_not_a_workbook(read):
     with pytest.raises(DedupError, match="not a readable workbook"):
         read("a.xlsx", "a,b\n")
