@@ -5,7 +5,7 @@ So a weak bridge does not join two entities, while a large entity, few of whose 
 
 import numpy as np
 
-from dedupsql.arrays import Floats, Ints
+from dedupsql.arrays import Bools, Floats, Ints
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.kernels import kernel, kernel_helper
@@ -16,7 +16,9 @@ def link(edges: Edges, threshold: float, rules: Rules) -> Ints:
     edges = edges.where(rules.block[edges.left] == rules.block[edges.right])
     strong = np.flatnonzero((edges.score >= threshold) & (edges.score > 0))
     count = len(rules.block)
-    order = strong[np.lexsort((edges.left[strong].astype(np.int64) * count + edges.right[strong], -edges.score[strong]))]
+    order = strong[
+        np.lexsort((edges.left[strong].astype(np.int64) * count + edges.right[strong], -edges.score[strong]))
+    ]
     merge = kernel(_merge, 20 * len(edges.score) + 2 * count)
     return merge(*edges, order, float(threshold), rules.together, rules.mark_offsets, rules.marks)
 
@@ -26,8 +28,8 @@ def _merge(
 ) -> Ints:
     count = len(together)
     label = np.arange(count).astype(np.int32)
-    next_row = label.copy()  # each group is a ring of its rows
-    size = np.ones(count, np.int32)
+    size, next_row = np.ones(count, np.int32), label.copy()  # each group is a ring of its rows
+    is_marked = offsets[1:] > offsets[:-1]  # per group, whether any of its rows carries a mark
     first_end = np.full(count, -1, np.int32)  # each row's edges, as a linked list of edge ends
     next_end = np.empty(2 * len(left), np.int32)
     for end in range(2 * len(left)):
@@ -38,7 +40,7 @@ def _merge(
 
     for row in range(count):
         if label[row] != label[together[row]]:
-            _absorb(label[together[row]], label[row], label, next_row, size)
+            _absorb(label[together[row]], label[row], label, next_row, size, is_marked)
     for turn, edge in enumerate(order):
         large, small = label[left[edge]], label[right[edge]]
         if large == small or refused[edge]:
@@ -56,18 +58,20 @@ def _merge(
             row = next_row[row]
         if score[edge] < 1 and total < threshold * pairs:
             continue
-        if len(marks) == 0 or not _share_a_mark(large, small, turn, next_row, size, offsets, marks, seen_by):
-            _absorb(large, small, label, next_row, size)
+        could_clash = is_marked[large] and is_marked[small]
+        if not (could_clash and _share_a_mark(large, small, turn, next_row, size, offsets, marks, seen_by)):
+            _absorb(large, small, label, next_row, size, is_marked)
     return label
 
 
 @kernel_helper
-def _absorb(large: int, small: int, label: Ints, next_row: Ints, size: Ints) -> None:
+def _absorb(large: int, small: int, label: Ints, next_row: Ints, size: Ints, is_marked: Bools) -> None:
     row = small
     for _ in range(size[small]):
         label[row], row = large, next_row[row]
     next_row[large], next_row[small] = next_row[small], next_row[large]
     size[large] += size[small]
+    is_marked[large] |= is_marked[small]
 
 
 @kernel_helper

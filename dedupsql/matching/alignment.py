@@ -13,16 +13,16 @@ from rapidfuzz.process import cpdist
 
 from dedupsql.arrays import Bools, Floats, Ints
 from dedupsql.kernels import kernel, kernel_helper
-from dedupsql.matching.words import Vocabulary, Words
+from dedupsql.matching.words import Words
 from dedupsql.model.format import Field
 
 ONE_EDIT, SHORTENED, TWO_EDITS, INITIAL, COMMON_START = 0.8, 0.7, 0.6, 0.6, 0.4
 CONTRADICTED = 2.0  # the charge for weight that is left on both sides
 ABSENT = 0.25  # and on one side alone
-DOUBT = 2.0  # the shared weight at which two equal values score a half: agreeing on a common value says little
 CONFLICT_FROM, CONFLICT_SURE = 2.0, 4.0  # the weights at which two leftover words begin to conflict, and fully do
 
 SHORT_VALUES = 200  # pairs of words; among more, initials and short forms turn up by chance
+UNRELATED = 0.5  # long values that share less weight than this per leftover word are not searched for similar words
 LEFTOVERS_SEARCHED, PARTNERS_PER_WORD, LONGEST_WORD = 200, 4, 100
 
 
@@ -49,7 +49,7 @@ class WordsLeaf:
             telling = 6 * contradicted > aligned.shared  # one word in a long title is no conflict
             return 1 - min(self._field.weight, 1) * np.clip(sure, 0, 1) * telling
         charge = aligned.blurred + CONTRADICTED * contradicted + ABSENT * abs(np.subtract(*aligned.rest.T))
-        return aligned.shared / (aligned.shared + charge + DOUBT)
+        return aligned.shared / (aligned.shared + charge + self._field.doubt + 1e-12)
 
     def align(self, left: Ints, right: Ints) -> Alignment:
         words, rows = self._words, np.stack([np.minimum(left, right), np.maximum(left, right)], axis=1).astype(np.int32)
@@ -61,24 +61,23 @@ class WordsLeaf:
         order = np.flatnonzero(likeness)
         order = order[np.argsort(-earned[order], kind="stable")]
         settle = kernel(_pair_similar_words, 3 * len(slot))
-        letters = words.vocabulary.length[word]
+        letters = words.vocabulary["length"][word]
         return Alignment(shared, *settle(shared, owner, weight, letters, near[order], likeness[order], is_piece[order]))
 
-    def _likeness(self, short: Ints, long: Ints, in_short_values: Bools) -> tuple[Floats, Bools]:
+    def _likeness(self, shorter: Ints, longer: Ints, in_short_values: Bools) -> tuple[Floats, Bools]:
         """How alike two words are, and whether the shorter could be one of several pieces of the longer."""
-        known = self._words.vocabulary
-        edits = cpdist(self._spellings[short], self._spellings[long], scorer=OSA.distance, dtype=np.int32)
-        few, many, is_number = known.length[short], known.length[long], known.has_digit[short] & known.has_digit[long]
-        same_initial = known.initial[short] == known.initial[long]
-        anchored = (same_initial | (known.last[short] == known.last[long])) & in_short_values
-        anchored |= (known.head[short] == known.head[long]) | (known.tail[short] == known.tail[long])
+        edits = cpdist(self._spellings[shorter], self._spellings[longer], scorer=OSA.distance, dtype=np.int32)
+        short, long = self._words.vocabulary.take(shorter), self._words.vocabulary.take(longer)
+        few, many, is_number = short["length"], long["length"], short["has_digit"] & long["has_digit"]
+        same_initial, same_head = short["initial"] == long["initial"], short["head"] == long["head"]
+        anchored = same_initial | (short["last"] == long["last"])
         is_piece = (edits == many - few) & ((few >= 5) | (anchored & (few >= 2 + is_number)))
         kinds = [
             ((edits == 1) & (many >= 3 + 2 * is_number), ONE_EDIT),
             (is_piece, SHORTENED),
             ((edits == 2) & (many >= 6), TWO_EDITS),
-            ((few == 1) & same_initial & ~is_number & in_short_values, INITIAL),
-            ((known.head[short] == known.head[long]) & ~is_number & in_short_values, COMMON_START),
+            ((few == 1) & same_initial & ~is_number, INITIAL),
+            (same_head & ~is_number & in_short_values, COMMON_START),
         ]
         return np.select(*zip(*kinds, strict=True)), is_piece
 
@@ -89,7 +88,7 @@ def _pair_equal_words(words: Words, field: int, rows: Ints, room: int) -> tuple[
     shared = np.zeros(len(rows))
     slots, owners = np.empty(room, np.int64), np.empty(room, np.int32)
     near = np.empty((PARTNERS_PER_WORD * room, 3), np.int32)
-    place = np.empty(len(known.length), np.int32)  # where the other row holds a word; checked, so never cleared
+    place = np.empty(len(known), np.int32)  # where the other row holds a word; checked, so never cleared
     leftovers = nears = 0
     for pair in range(len(rows)):
         one, other = int(rows[pair, 0]) * fields + field, int(rows[pair, 1]) * fields + field
@@ -108,19 +107,23 @@ def _pair_equal_words(words: Words, field: int, rows: Ints, room: int) -> tuple[
             for slot in range(offsets[own], offsets[own + 1]):
                 found = start + place[word[slot]]
                 held = start <= found < stop and word[found] == word[slot]
-                if held and (offsets[other] <= found < offsets[other + 1] or known.length[word[slot]] > 1):
+                if held and (offsets[other] <= found < offsets[other + 1] or known[word[slot]]["length"] > 1):
                     shared[pair] += float(weight[slot]) / 2
                 else:
                     slots[leftovers], owners[leftovers] = slot, 2 * pair + side
                     leftovers += 1
             one, other = other, one
         is_short = (offsets[one + 1] - offsets[one]) * (offsets[other + 1] - offsets[other]) < SHORT_VALUES
+        if not is_short and shared[pair] < UNRELATED * min(middle - first, leftovers - middle):
+            continue
         for i in range(first, min(middle, first + LEFTOVERS_SEARCHED)):
-            limit = nears + PARTNERS_PER_WORD
+            mine, limit = known[word[slots[i]]], nears + PARTNERS_PER_WORD
             for j in range(middle, min(leftovers, middle + LEFTOVERS_SEARCHED)):
-                short, long = (i, j) if known.length[word[slots[i]]] <= known.length[word[slots[j]]] else (j, i)
-                if nears < limit and _may_be_alike(known, word[slots[short]], word[slots[long]], is_short):
-                    near[nears, 0], near[nears, 1], near[nears, 2] = short, long, is_short
+                theirs = known[word[slots[j]]]
+                short, long = (mine, theirs) if mine["length"] <= theirs["length"] else (theirs, mine)
+                if nears < limit and _may_be_alike(short, long, is_short):
+                    near[nears, 0], near[nears, 1] = (i, j) if mine["length"] <= theirs["length"] else (j, i)
+                    near[nears, 2] = is_short
                     nears += 1
     return shared, slots[:leftovers], owners[:leftovers], near[:nears]
 
@@ -135,19 +138,21 @@ def _same_words(word: Ints, start: int, stop: int, other_start: int, other_stop:
 
 
 @kernel_helper
-def _may_be_alike(known: Vocabulary, short: int, long: int, in_short_values: bool) -> bool:
+def _may_be_alike(short: np.void, long: np.void, in_short_values: bool) -> bool:
     """A quick look at their letters, which spares most pairs of words the edit distance."""
-    few, many = known.length[short], known.length[long]
-    lacked, added = known.letters[short] & ~known.letters[long], known.letters[long] & ~known.letters[short]
-    if many > LONGEST_WORD:
+    few, many = short["length"], long["length"]
+    same_start, same_end = short["initial"] == long["initial"], short["last"] == long["last"]
+    if many > LONGEST_WORD or not (in_short_values or (few >= 4 and (same_start or same_end))):
         return False
-    if lacked == 0 and (few >= 4 or in_short_values):
-        return few >= 4 or known.initial[short] == known.initial[long] or known.last[short] == known.last[long]
+    lacked, added = short["letters"] & ~long["letters"], long["letters"] & ~short["letters"]
+    if in_short_values and (short["head"] == long["head"] or (lacked == 0 and (few >= 5 or same_start or same_end))):
+        return True
+    if lacked == 0 and (short["head"] == long["head"] or short["tail"] == long["tail"]):
+        return True
     lacked, added = lacked & (lacked - 1), added & (added - 1)  # forgive one letter
-    if many >= 6:
+    if many >= 6 and in_short_values:
         lacked, added = lacked & (lacked - 1), added & (added - 1)
-    close = many >= 3 and many - few <= 2 and lacked == 0 and added == 0
-    return close or (in_short_values and known.head[short] == known.head[long])
+    return many >= 3 and many - few <= 2 and lacked == 0 and added == 0
 
 
 def _pair_similar_words(

@@ -38,7 +38,7 @@ def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
     count = len(searched)
     reach_of_a_word = max(2 * LEAST_REACH, MEETINGS // max(count, 1) // 4)
     known, row_bits = words.vocabulary, max(count - 1, 1).bit_length()
-    usable = [_holders(hashes, words.holders) <= 4 * reach_of_a_word for hashes in (known.hash, known.head, known.tail)]
+    usable = [_holders(known[part], words.holders) <= 4 * reach_of_a_word for part in ("hash", "head", "tail")]
 
     def keys_of(batch: slice) -> Ints:
         rows = np.flatnonzero(searched[batch]) + batch.start
@@ -100,19 +100,19 @@ def _keys(words: Words, rows: Ints, whole: Bools, head: Bools, tail: Bools) -> t
         for place in range(size):
             word = rarest[place]
             lone += int(holders[word] == 1)
-            if place < STEMMED_WORDS and known.length[word] >= 4:
-                keys[end] = -known.head[word]
+            if place < STEMMED_WORDS and int(known[word]["length"]) >= 4:
+                keys[end] = -int(known[word]["head"])
                 end += int(head[word])
-                keys[end] = -known.tail[word]
+                keys[end] = -int(known[word]["tail"])
                 end += int(tail[word])
             if holders[word] > 1 and whole[word]:
-                keys[end], end = known.hash[word], end + 1
+                keys[end], end = int(known[word]["hash"]), end + 1
             for other in rarest[lone : place if place < lone + PAIRED_WORDS else 0]:
-                keys[end], end = known.hash[word] + known.hash[other], end + 1
-            for other in rarest[: size if size <= FEW_WORDS and known.length[word] > 1 else 0]:
+                keys[end], end = int(known[word]["hash"]) << 31 | int(known[other]["hash"]), end + 1
+            for other in rarest[: size if size <= FEW_WORDS and int(known[word]["length"]) > 1 else 0]:
                 if other != word:
-                    keys[end] = -(known.head[word] << 21 | int(known.initial[other])) << 8
-                    keys[end + 1] = -(known.tail[word] << 21 | int(known.initial[other])) << 8
+                    keys[end] = -(int(known[word]["head"]) << 21 | int(known[other]["initial"])) << 8
+                    keys[end + 1] = -(int(known[word]["tail"]) << 21 | int(known[other]["initial"])) << 8
                     end += 2
         owners[start:end] = row
     return keys[:end], owners[:end]

@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 from dedupsql.arrays import Bools, Floats, Ints, offsets_of
 from dedupsql.matching.text import as_text
 from dedupsql.matching.words import IMAGINED_ROWS
+from dedupsql.model.format import Field
 from dedupsql.sources.shred import Node
 
 QUANTITY = r"^\s*\p{Sc}?\s*(?P<number>-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)\s*\p{Sc}?\s*$"
-CHANCE = 2.0  # the information below which closeness is taken for chance
 
 
 def quantities(values: pa.Array) -> Floats:
@@ -20,14 +20,15 @@ def quantities(values: pa.Array) -> Floats:
 
 
 class ClosenessLeaf:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, field: Field, node: Node) -> None:
         numbers = np.full(len(node.row_offsets) - 1, np.nan)
         if node.values is not None:
             numbers[node.rows] = quantities(node.values)
         self.present: Bools = ~np.isnan(numbers)
         self._numbers = numbers
-        _, self._rank, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-        self._below, self._count = offsets_of(counts), self.present.sum()
+        _, self._rank, self._counts = np.unique(numbers, return_inverse=True, return_counts=True)
+        self._below, self._count = offsets_of(self._counts), self.present.sum()
+        self._doubt = field.doubt
 
     def compare(self, left: Ints, right: Ints) -> Floats:
         low, high = np.sort([self._rank[left], self._rank[right]], axis=0)
@@ -35,6 +36,7 @@ class ClosenessLeaf:
         one, other = self._numbers[left], self._numbers[right]
         # Where values are too few to tell, their ratio does.
         apart = abs(one - other) / np.maximum(abs(one) + abs(other), np.finfo(float).tiny)
-        everyone = self._count + IMAGINED_ROWS
+        everyone = self._count + IMAGINED_ROWS + 1
         information = np.log(everyone / (between + IMAGINED_ROWS * apart))
-        return np.clip((information - CHANCE) / (np.log(everyone) - CHANCE), 0, 1)
+        if_equal = np.log(everyone / np.maximum(np.minimum(self._counts[low], self._counts[high]) - 1, 1))
+        return (information / if_equal) ** 3 * information / (information + self._doubt + 1e-12)

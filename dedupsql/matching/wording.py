@@ -48,7 +48,7 @@ class Wording:
             if field.weight and field.measure in WORD_MEASURES:
                 leaves[field] = WordsLeaf(self.words, self._read[1], self.number(field), field)
             elif field.weight and field.measure == "closeness":
-                leaves[field] = ClosenessLeaf(self.tree.find(field.path))
+                leaves[field] = ClosenessLeaf(field, self.tree.find(field.path))
         return leaves
 
     @cached_property

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of
+from dedupsql.arrays import Floats, Ints, codes_of, offsets_of
 from dedupsql.kernels import kernel, kernel_helper
 from dedupsql.matching.readings import FieldWords
 from dedupsql.progress import in_parallel
@@ -20,17 +21,21 @@ HOLDERS_TRIED = 16
 HASH_PRIME = 2**31 - 1
 
 
-class Vocabulary(NamedTuple):
-    """What is known of each distinct word, as arrays that kernels can read."""
-
-    length: Ints
-    letters: Ints  # a bit for each character that it holds
-    initial: Ints
-    head: Ints  # a hash of its first four characters
-    tail: Ints  # and of its last four
-    last: Ints
-    hash: Ints
-    has_digit: Bools
+# What is known of a word. One record holds it all, since it is read together.
+WORD = np.dtype(
+    [
+        ("letters", np.int64),  # a bit for each character that it holds
+        ("hash", np.int32),
+        ("head", np.int32),  # the hash of its first four characters
+        ("tail", np.int32),  # and of its last four
+        ("initial", np.int32),
+        ("last", np.int32),
+        ("length", np.int16),
+        ("has_digit", np.bool_),
+    ],
+    align=True,
+)
+Vocabulary = NDArray[np.void]
 
 
 class Words(NamedTuple):
@@ -70,29 +75,28 @@ def _vocabulary(spellings: pa.Array) -> Vocabulary:
     length = pc.utf8_length(spellings).to_numpy().astype(np.int32)
     text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(spellings)], spellings), pa.scalar("", spellings.type))
     characters = np.frombuffer(text[0].as_py().encode("utf-32-le"), np.int32)
-    return Vocabulary(length, *kernel(_describe, 5 * len(characters))(characters, offsets_of(length)))
+    vocabulary = np.zeros(len(spellings), WORD)
+    kernel(_describe, 10 * len(characters))(vocabulary, characters, offsets_of(length))
+    return vocabulary
 
 
-def _describe(characters: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints, Bools]:
-    count = len(offsets) - 1
-    letters, has_digit = np.zeros(count, np.int64), np.zeros(count, np.bool_)
-    head, tail, whole = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
-    for word in range(count):
-        start, stop = offsets[word], offsets[word + 1]
-        for character in characters[start:stop]:
-            letters[word] |= 1 << int(character) % 61
-            has_digit[word] |= 48 <= character <= 57
-        head[word] = _hash(characters, start, min(start + 4, stop))
-        tail[word] = _hash(characters, max(stop - 4, start), stop)
-        whole[word] = _hash(characters, start, stop) ^ head[word] << 31
-    return letters, characters[offsets[:-1]], head, tail, characters[offsets[1:] - 1], whole, has_digit
+def _describe(vocabulary: Vocabulary, characters: Ints, offsets: Ints) -> None:
+    for number in range(len(vocabulary)):
+        word, start, stop = vocabulary[number], offsets[number], offsets[number + 1]
+        for place in range(start, stop):
+            word["letters"] |= 1 << int(characters[place]) % 61
+            word["has_digit"] |= 48 <= characters[place] <= 57
+        word["hash"] = _hash(characters, start, stop)
+        word["head"] = _hash(characters, start, min(start + 4, stop))
+        word["tail"] = _hash(characters, max(stop - 4, start), stop)
+        word["initial"], word["last"], word["length"] = characters[start], characters[stop - 1], min(stop - start, 999)
 
 
 @kernel_helper
 def _hash(characters: Ints, start: int, stop: int) -> int:
     value = 1
-    for character in characters[start:stop]:
-        value = (value * 1_000_003 + int(character)) % HASH_PRIME
+    for place in range(start, stop):
+        value = (value * 1_000_003 + int(characters[place])) % HASH_PRIME
     return value
 
 

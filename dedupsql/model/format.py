@@ -29,6 +29,7 @@ class Field:
     joined: bool = False  # compare all of a row's occurrences as one value, straight under the root
     pruning_factor: float | None = None
     reading: Literal["text", "code", "date"] = "text"  # how the measures words and conflict cut a value into words
+    doubt: float = 2.0  # the weight of shared words at which two equal values score a half
     placeholders: tuple[str, ...] = ()  # values that those measures take for missing
 
     def __post_init__(self) -> None:
@@ -118,7 +119,7 @@ def _built(kind: type[Settings], table: dict[str, Any], place: str) -> Settings:
 
 
 def _check(settings: Field | Model, place: str) -> None:
-    """Hold each setting to its annotation. Every float but a weight or a steepness is a share."""
+    """Hold each setting to its annotation. Every float but a weight, a doubt or a steepness is a share."""
     for key in fields(settings):
         value = getattr(settings, key.name)
         kinds = (key.type,) if get_origin(key.type) is Literal else get_args(key.type) or (key.type,)
@@ -129,7 +130,7 @@ def _check(settings: Field | Model, place: str) -> None:
             if isinstance(value, tuple) and all(isinstance(one, str) for one in value):
                 continue
             raise DedupError(f'{place}placeholders is {value!r}, but must be a list of texts, such as ["t.b.c."].')
-        unbounded = key.name in ("weight", "steepness")
+        unbounded = key.name in ("weight", "doubt", "steepness")
         if float in kinds and isinstance(value, int | float) and not isinstance(value, bool):
             if 0 <= value <= 1 or (unbounded and 0 <= value < math.inf):
                 continue

@@ -1,18 +1,44 @@
-"""Pairs whose fields are compared once, so that the network can score them under many models."""
+"""A sample of pairs, whose fields are compared once, so that the network can score them under many models."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints
+from dedupsql.arrays import Bools, Floats, Ints, pair_keys
+from dedupsql.grouping.problem import Rules
+from dedupsql.grouping.rules import allowed
+from dedupsql.matching.candidates import Index, neighbours
 from dedupsql.matching.leaves import Leaf
 from dedupsql.matching.network import Network
+from dedupsql.matching.wording import Wording
 from dedupsql.model.format import Field, Model
 from dedupsql.progress import batches, in_parallel
 from dedupsql.sources.shred import Node
 
 BATCH = 16_384
+WHOLE_TABLE, SEEDS = 12_000, 5_000  # a table past the first size is fitted on the neighbourhoods of that many rows
+
+
+class Sample(NamedTuple):
+    left: Ints
+    right: Ints
+    overlap: Floats
+    counted: Bools  # the other pairs are there to show how these lie in their groups
+
+
+def neighbourhoods(index: Index, wording: Wording, rules: Rules) -> Sample:
+    """The candidates of the first rows, which are as good as random, and those of their two closest."""
+    rows = len(index.source)
+    seeds = rows if rows <= WHOLE_TABLE else SEEDS
+    found = neighbours(index, wording.words, np.arange(seeds))
+    is_closest = np.arange(len(found[0])) - np.searchsorted(found[0], found[0]) < 2
+    beyond = np.unique(found[1][is_closest & (found[1] >= seeds)])
+    left, right, overlap = map(np.concatenate, zip(found, neighbours(index, wording.words, beyond), strict=True))
+    once = np.unique(pair_keys(left, right), return_index=True)[1]
+    once = once[allowed(rules, left[once], right[once])]
+    return Sample(left[once], right[once], overlap[once], np.minimum(left, right)[once] < seeds)
 
 
 @dataclass(frozen=True)

@@ -10,45 +10,72 @@ from dedupsql.kernels import kernel, kernel_helper
 
 LEVELS = np.arange(101) / 100
 BLUR = 3  # levels
-HIGHEST_VALLEY = 0.75
 NOISE = 0.7  # in the square root of a count, whose standard deviation is a half
+PLAIN, HIGHEST_VALLEY, CAUTIOUS = 0.6, 0.75, 0.8
 STANDS_OUT = 0.2  # how much weaker than a group's own links the best link from it to any other row must be
 STANDS_OUT_BY_CHANCE = 0.25
-P = dict(gain=5.0, bonus=0.25)
+DEPTH_PER_GAIN = 5.0
+EVIDENT_DROP, EVIDENT_GAIN, EVIDENT_SHARE = 4.0, 0.1, 0.2  # each is about enough to show that there are duplicates
 
 
 class Joins(NamedTuple):
-    """The pairs by which rows join into ever larger groups, strongest first: a maximum spanning forest."""
+    """The pairs by which rows join into ever larger groups: a maximum spanning forest."""
 
     pair: Ints
     similarity: Floats
     stands_out: Bools
 
 
-def joins(pairs: Edges, source: Ints) -> Joins:
+class Cut(NamedTuple):
+    midpoint: float
+    confidence: float  # 0 to 1: how clearly the joins show that there are duplicates, and where they begin
+    joins: Joins
+
+    @property
+    def matches(self) -> Ints:
+        return self.joins.pair[self.joins.similarity >= self.midpoint]
+
+    @property
+    def likely_matches(self) -> Ints:
+        """Without the caution, which would leave too few to learn from."""
+        return self.joins.pair[self.joins.similarity >= min(self.midpoint, PLAIN)]
+
+
+def joins(pairs: Edges, source: Ints, counted: Bools) -> Joins:
     rows, ends = np.unique(np.stack([pairs.left, pairs.right]), return_inverse=True)
     sources = np.where(source[rows] < 0, 0, 1 << source[rows].astype(np.int64) % 62)
     order = np.argsort(-pairs.score, kind="stable")
     pair, margin = kernel(_forest, 10 * len(order))(ends[0], ends[1], pairs.score, order, sources)
+    pair, margin = pair[counted[pair]], margin[counted[pair]]
     return Joins(pair, pairs.score[pair], margin > STANDS_OUT)
 
 
-def midpoint(similarity: Floats, stands_out: Bools, least: float, cautious: float) -> float:
+def cut(found: Joins, least: float, burden: float = 1.0) -> Cut:
     """The level, from `least` up, that best parts matches from the rest.
 
     Joins within entities and joins between them make two humps, with a valley between. Where one hump is missing, the
     joins of matches still stand out from their surroundings. Where neither shows, there may be no duplicates at all.
+    `burden` multiplies the evidence that it takes to believe otherwise.
     """
-    level = np.rint(100 * similarity).astype(np.intp)
+    level = np.rint(100 * found.similarity).astype(np.intp)
     bell = np.exp(-((np.arange(-4 * BLUR, 4 * BLUR + 1) / BLUR) ** 2) / 2) * np.sqrt(2)
     height = np.sqrt(np.convolve(np.bincount(level, minlength=len(LEVELS)), bell, "same") + 1)
     rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
-    depth = np.maximum(np.log(rim / (height + NOISE)), 0) * (LEVELS <= HIGHEST_VALLEY)
-    surplus = np.bincount(level, stands_out - STANDS_OUT_BY_CHANCE, len(LEVELS))
+    depth = np.maximum(np.log(rim / (height + NOISE)), 0)
+    surplus = np.bincount(level, found.stands_out - STANDS_OUT_BY_CHANCE, len(LEVELS))
     gain = np.cumsum(surplus[::-1])[::-1] / (len(level) + 10)
-    merit = depth + P["gain"] * gain + P["bonus"] * (LEVELS >= cautious)
-    best = np.where((LEVELS >= min(least, cautious)) & (LEVELS <= max(cautious, HIGHEST_VALLEY)), merit, -np.inf)
-    return float(np.median(LEVELS[best >= best.max() - 0.01]))
+
+    # Below a level at which groups stand out less than by chance, they only chain.
+    open_levels = (min(least, PLAIN) <= LEVELS) & (LEVELS <= HIGHEST_VALLEY) & ((gain > 0) | (LEVELS == PLAIN))
+    merit = np.where(open_levels, depth + DEPTH_PER_GAIN * gain, -np.inf)
+    best_levels = np.flatnonzero(merit >= merit.max() - 0.01)
+    best = best_levels[len(best_levels) // 2]
+    evidence = (rim[best] - height[best]) / EVIDENT_DROP + gain[best] / EVIDENT_GAIN
+    evidence += max(np.count_nonzero(found.similarity > HIGHEST_VALLEY) - 2, 0) / (len(level) + 1) / EVIDENT_SHARE
+    confidence = float(np.interp(evidence / burden, [0.35, 0.7], [0, 1]))
+    cautious = LEVELS[np.argmax((LEVELS >= CAUTIOUS) | ((LEVELS >= PLAIN) & (height < 1 + NOISE)))]
+    midpoint = round(float(cautious + confidence * (LEVELS[best] - cautious)), 2)
+    return Cut(midpoint, confidence, found)
 
 
 def _forest(left: Ints, right: Ints, score: Floats, order: Ints, sources: Ints) -> tuple[Ints, Floats]:

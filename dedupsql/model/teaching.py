@@ -1,0 +1,56 @@
+"""Moves a fitted model towards pairs that are known to match, or known not to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dedupsql.arrays import Floats
+from dedupsql.edges import Examples
+from dedupsql.matching.scorer import from_log_odds, log_odds, rescaled
+from dedupsql.matching.wording import Wording
+from dedupsql.model.format import Field, Model
+from dedupsql.model.sample import Compared, compare, similarities
+from dedupsql.model.threshold import Cut
+from dedupsql.model.weights import weighted
+
+MOST_PAIRS = 2_000
+OWN_FINDINGS = 20.0  # what the model found without labels counts for this many examples
+LEEWAY = 0.7  # the standard deviation expected of a change in the log of a weight, or in the log-odds of the midpoint
+EXCEPTIONS = 0.03  # the share of examples that text cannot explain, and that must not drag the model along
+
+
+def taught(
+    fields: list[Field], found: Cut, sample: list[Compared], wording: Wording, examples: Examples
+) -> tuple[list[Field], float]:
+    """The fields with new weights, and a new midpoint."""
+    from scipy.optimize import minimize
+
+    left, right, known = (column[:: len(examples.match) // MOST_PAIRS + 1] for column in examples)
+    own, believed = found.joins.pair, found.joins.similarity >= found.midpoint
+    own, believed = (column[:: len(own) // MOST_PAIRS + 1] for column in (own, believed))
+    compared = [
+        Compared(np.concatenate([given.present, ours.present[own]]), np.append(given.similarity, ours.similarity[own]))
+        for given, ours in zip(compare(wording.leaves(fields), left, right), sample, strict=True)
+    ]
+    is_match = np.concatenate([known, believed])
+    importance = np.concatenate([np.ones(len(known)), np.full(len(own), min(OWN_FINDINGS / max(len(own), 1), 0.2))])
+    weights, is_veto = np.array([field.weight for field in fields]), np.array([f.role == "veto" for f in fields])
+
+    def changed(change: Floats) -> tuple[Floats, float]:
+        new = weights * np.exp(change[1:])
+        return np.where(is_veto, np.minimum(new, 1), new), float(from_log_odds(log_odds(found.midpoint) + change[0]))
+
+    def loss(change: Floats) -> float:
+        new, midpoint = changed(change)
+        leaves = [
+            replace(leaf, similarity=1 - (1 - leaf.similarity) * factor) if veto else leaf
+            for leaf, veto, factor in zip(compared, is_veto, new / weights, strict=True)
+        ]
+        similarity = similarities([replace(f, weight=w) for f, w in zip(fields, new.tolist(), strict=True)], leaves)
+        score = rescaled(similarity, midpoint, Model.steepness)
+        likelihood = EXCEPTIONS + np.where(is_match, score, 1 - score)
+        return float(change @ change / (2 * LEEWAY**2) - importance @ np.log(likelihood))
+
+    bounds = [(-4, 4)] * (len(fields) + 1)
+    new, midpoint = changed(minimize(loss, np.zeros(len(bounds)), bounds=bounds, options={"maxiter": 25}).x)
+    return weighted(fields, new), round(midpoint, 3)
