@@ -9,6 +9,7 @@ from typing import Any, TextIO, TypeVar
 import click
 
 from dedupsql.errors import DedupError
+from dedupsql.interfaces.interrupts import is_ctrl_c
 from dedupsql.interfaces.train_command import train_pruning
 from dedupsql.options import Declared, EvaluateOptions, Options
 
@@ -30,6 +31,10 @@ class Commands(click.Group):
         except (DedupError, click.UsageError) as error:
             click.echo(f"Error: {error.format_message() if isinstance(error, click.UsageError) else error}", err=True)
             ctx.exit(2)
+        except RuntimeError as error:
+            if is_ctrl_c(error):
+                raise click.Abort from None
+            raise
 
 
 def takes(declared: type[Declared]) -> Callable[[Command], Command]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 import duckdb
 
 from dedupsql.errors import DedupError
+from dedupsql.interfaces.shell import do_without_pandas
 from dedupsql.interfaces.sql import register
 from dedupsql.interfaces.tables import as_dedup_errors, plain_columns
 from dedupsql.sources.files import is_file
@@ -15,6 +16,7 @@ from dedupsql.sources.write import write_file
 
 @contextmanager
 def connected(database: str, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+    do_without_pandas()
     with as_dedup_errors():
         con = duckdb.connect(database, read_only=read_only, config={"python_enable_replacements": False})
     with con:
@@ -40,7 +42,7 @@ def run_script(con: duckdb.DuckDBPyConnection, script: str, output: str | None =
             raise DedupError(f"{output}: there is nothing to write. End with a query.")
         for statement in statements:
             rows = con.sql(statement.query)
-            if rows is None or not _shows_rows(statement):
+            if rows is None or _is_a_count_of_changes(statement, rows):
                 continue
             if output and statement is statements[-1]:
                 write_file(rows.project(plain_columns()).to_arrow_table(), output)
@@ -50,8 +52,8 @@ def run_script(con: duckdb.DuckDBPyConnection, script: str, output: str | None =
                 write_file(rows.project(plain_columns()).to_arrow_table(), None)
 
 
-def _shows_rows(statement: duckdb.Statement) -> bool:
-    return duckdb.ExpectedResultType.QUERY_RESULT in statement.expected_result_type
+def _is_a_count_of_changes(statement: duckdb.Statement, rows: duckdb.DuckDBPyRelation) -> bool:
+    return statement.type != duckdb.StatementType.SELECT and rows.columns in (["Count"], ["Success"])
 
 
 def _is_ended(script: str) -> bool:

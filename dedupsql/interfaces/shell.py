@@ -23,6 +23,14 @@ from dedupsql.sources.shred import shred
 from dedupsql.sources.write import atomically, check_output, write_file
 
 
+def do_without_pandas() -> None:
+    """Arrow looks for pandas once, when it first makes an array. Finding it would double a small run's time."""
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        pa.array(np.zeros(0))
+        del sys.modules["pandas"]
+
+
 def is_database(name: str) -> bool:
     return name.lower().endswith((".duckdb", ".db", ".ddb"))
 
@@ -32,6 +40,7 @@ def finished(
     job: Job, sources: Sequence[str], table: str | None, options: dict[str, Any], output: str | None
 ) -> Iterator[Finished]:
     """With `table`, the first source is a database, and any option's source may be one of its tables."""
+    do_without_pandas()
     call = Call(job, [table, *sources[1:]] if table else sources, job.options.of(**options))
     named = [sources[0], *(given.source for given in call.inputs()), getattr(call.options, "model", "")]
     check_output(output, named)

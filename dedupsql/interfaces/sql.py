@@ -74,6 +74,7 @@ def _xml_query(arguments: dict[str, Any], may_read_files: bool) -> str:
 
 
 def _job_query(function: str, arguments: str, connection: str, may_read_files: bool) -> str:
+    sql_runs.listen_for_ctrl_c(connection)
     call = _call(function, arguments)
     if not may_read_files and getattr(call.options, "model", "auto") not in ("auto", "xmldup"):
         raise DedupError("model: this connection may not read files, as enable_external_access is off.")

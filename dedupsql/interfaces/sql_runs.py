@@ -3,10 +3,13 @@ it is done. So DuckDB can interrupt the query at any time, and work that nobody 
 """
 
 import itertools
+import signal
 import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
@@ -23,6 +26,7 @@ FORGET_SECONDS = 3600  # how long the rows of a failed query are kept, if its co
 
 _runs: dict[int, "_Run"] = {}
 _numbers = itertools.count(1)
+_on_main_thread: set[str] = set()  # the connections whose queries Ctrl-C is meant for
 
 
 class _Abandoned(BaseException):
@@ -35,6 +39,7 @@ class _Run:
         self.batches: dict[int, list[pa.Array]] = defaultdict(list)
         self.found: pa.Table | Exception | None = None
         self.last_asked = time.monotonic()
+        self.is_interrupted = False
         self._asked = threading.Event()
         self._worker: threading.Thread | None = None
 
@@ -73,6 +78,26 @@ class _Run:
         return in_row_order(pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, batches)))
 
 
+def listen_for_ctrl_c(connection: str) -> None:
+    """On Ctrl-C, DuckDB waits for its other threads without telling them. So the handler tells their runs as well."""
+    if threading.current_thread() is not threading.main_thread():
+        _on_main_thread.discard(connection)
+        return
+    _on_main_thread.add(connection)
+    handler = signal.getsignal(signal.SIGINT)
+    if callable(handler) and getattr(handler, "func", None) is not _on_ctrl_c:
+        signal.signal(signal.SIGINT, partial(_on_ctrl_c, handler))
+
+
+def _on_ctrl_c(handler: Any, *arguments: Any) -> None:
+    try:
+        handler(*arguments)
+    except BaseException:
+        for run in _runs.copy().values():
+            run.is_interrupted |= run.connection in _on_main_thread
+        raise
+
+
 def open_run(connection: str, query: int, call: Call, copies: list[str | None]) -> int:
     for number, run in _runs.copy().items():
         is_stale = time.monotonic() - run.last_asked > FORGET_SECONDS
@@ -91,6 +116,8 @@ def feed(numbers: pa.ChunkedArray, sources: pa.ChunkedArray, rows: pa.ChunkedArr
 
 
 def wait(number: int) -> bool:
+    if _runs[number].is_interrupted:
+        raise KeyboardInterrupt
     return _runs[number].wait()
 
 

@@ -15,6 +15,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from dedupsql import steps
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import ROW, Call, Input, Job, rows_with_found
+from dedupsql.interfaces.interrupts import is_ctrl_c
 from dedupsql.sources.files import read_file
 
 # Types that Arrow would garble, or that only DuckDB can compare. The engine sees them as text.
@@ -55,10 +56,11 @@ def plain_columns() -> str:
 
 
 def plain(table: pa.Table) -> pa.Table:
-    """The table without Arrow's extension types, on which few functions work."""
+    """The table without Arrow's extension and union types, on which few functions work."""
     for position, column in enumerate(table.schema):
-        if "extension<" in str(column.type):
-            values = steps.run("plain_values", {"items": table.select([position])}, columns=plain_columns())
+        if "extension<" in (kind := str(column.type)) or "_union<" in kind:
+            columns = "COLUMNS(*)::VARCHAR" if "_union<" in kind else plain_columns()
+            values = steps.run("plain_values", {"items": table.select([position])}, columns=columns)
             table = table.set_column(position, column.name, values.column(0))
     return table
 
@@ -128,8 +130,10 @@ def as_dedup_errors() -> Iterator[None]:
     """DuckDB's complaints about the user's tables, each as one line."""
     try:
         yield
-    except duckdb.InterruptException:
-        raise
-    except duckdb.Error as error:
+    except (duckdb.Error, RuntimeError) as error:
+        if is_ctrl_c(error):
+            raise KeyboardInterrupt from None
+        if isinstance(error, RuntimeError | duckdb.InterruptException):
+            raise
         cause = str(error).removeprefix("Invalid Input Error: ").partition("\n\nLINE")[0]
         raise DedupError(" ".join(cause.split())) from error

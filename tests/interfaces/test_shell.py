@@ -33,7 +33,8 @@ def test_xml_gets_the_fullest_object_of_each_group(shell):
 
 
 def test_tables_of_a_database(shell):
-    script = "CREATE TABLE t AS FROM (VALUES (1, 'Ada'), (2, 'Ada')) v(id, name); CREATE VIEW d AS SELECT 1 set_id, id FROM t"
+    script = """CREATE TABLE t AS FROM (VALUES (1, 'Ada'), (2, 'Ada')) v(id, name);
+                CREATE VIEW d AS SELECT 1 AS set_id, id FROM t"""
     assert shell("sql", "x.duckdb", input=script).stdout == ""
     assert "groups: 1" in shell("run", "x.duckdb", "--table", "t", "--id", "id").stderr
     assert "groups: 2" in shell("run", "x.duckdb", "--table", "t", "--id", "id", "--different", "d").stderr
@@ -70,7 +71,7 @@ def test_bad_input_is_one_line_and_status_2(shell, words, message):
     [(["--help"], {"duckdb", "numpy", "pyarrow"}), (["run", *JOB, "-o", "out.csv"], {"numba", "pandas", "rich"})],
 )
 def test_heavy_libraries_stay_unloaded(folder, words, unwanted):
-    script = "import atexit, sys; atexit.register(lambda: print(*filter(sys.modules.get, sys.modules))); import dedupsql.__main__"
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import dedupsql.__main__"
     loaded = subprocess.check_output([sys.executable, "-c", script, *words], text=True).splitlines()[-1].split()
     assert "click" in loaded
     assert unwanted.isdisjoint(loaded)

@@ -185,25 +185,27 @@ def test_ctrl_c_reaches_a_query():
     script = """if True:
         import os, signal, time, duckdb, dedupsql
         from dedupsql import pipeline, progress
+        from dedupsql.interfaces.interrupts import is_ctrl_c
         def endless(rows, options):
+            time.sleep(0.02)
             os.kill(os.getpid(), signal.SIGINT)
             while not time.sleep(0.01):
                 progress.report("working")
         pipeline.run = endless
         signal.signal(signal.SIGINT, signal.default_int_handler)
         dedupsql.register(con := duckdb.connect())
-        try:
-            con.sql("WITH t AS (SELECT 'a') FROM dedup('t')").fetchall()
-        except KeyboardInterrupt:
-            print("stopped")"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "stopped\n"
+        for _ in range(6):  # DuckDB's choice of thread varies
+            try:
+                con.sql("WITH t AS (SELECT 'a') FROM dedup('t')").fetchall()
+            except Exception as error:
+                print(is_ctrl_c(error))"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "True\n" * 6
 
 
 def test_measures(con):
     dedupsql.register_measure("same_length", lambda a, b: float(len(a) == len(b)))
-    query = (
-        "SELECT dedup_similarity(m, a, 'abcd') FROM (VALUES ('edit', 'abcx'), ('same_length', 'wxyz'), ('edit', NULL))"
-    )
-    assert con.sql(f"{query} v(m, a)").fetchall() == [(0.75,), (1.0,), (None,)]
+    query = """SELECT dedup_similarity(measure, a, 'abcd')
+               FROM (VALUES ('edit', 'abcx'), ('same_length', 'wxyz'), ('edit', NULL)) v(measure, a)"""
+    assert con.sql(query).fetchall() == [(0.75,), (1.0,), (None,)]
     dedupsql.register(con)
     assert con.sql("SELECT similarity_same_length('a', 'bc'), similarity_number(3, 4)").fetchall() == [(0.0, 0.75)]
