@@ -23,12 +23,19 @@ from dedupsql.sources.shred import shred
 from dedupsql.sources.write import atomically, check_output, write_file
 
 
+class _NoPandas:
+    def find_spec(self, name: str, *place: Any, **more: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def do_without_pandas() -> None:
-    """Arrow looks for pandas once, when it first makes an array. Finding it would double a small run's time."""
-    if "pandas" not in sys.modules:
-        sys.modules["pandas"] = None  # type: ignore[assignment]
+    """Arrow looks for pandas once, when it first makes an array. Loading it would add much to a small run's time."""
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
         pa.array(np.zeros(0))
-        del sys.modules["pandas"]
+    finally:
+        sys.meta_path.remove(finder)
 
 
 def is_database(name: str) -> bool:
@@ -67,7 +74,7 @@ def shown_progress() -> Iterator[None]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    columns = ["{task.description}", BarColumn(), TimeElapsedColumn()]
+    columns = "{task.description}", BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
         task = display.add_task("reading", total=1)
         with progress.watched_by(lambda stage, done: display.update(task, description=stage, completed=0.99 * done)):

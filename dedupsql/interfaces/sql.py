@@ -33,10 +33,9 @@ def register(con: duckdb.DuckDBPyConnection) -> None:
     """
     present = {name for (name,) in con.sql(steps.render("registered_functions")).fetchall()}
     for name in _FUNCTIONS.keys() - present:
-        function, parameters, returns, settings = _FUNCTIONS[name]
         with suppress(duckdb.InvalidInputException):  # the connection remembers functions that a rollback removed
             con.remove_function(name)
-        con.create_function(name, function, parameters, returns, null_handling="special", **settings)
+        con.create_function(name, **_FUNCTIONS[name])
     macros = {job.function: (job.sources, job.options) for job in JOBS.values()} | {
         "dedup_xml": (("file",), XmlOptions)
     }
@@ -140,19 +139,19 @@ def _similarity(measures: pa.ChunkedArray, left: pa.ChunkedArray, right: pa.Chun
     )
 
 
-_FOUND = ", ".join(f'"{kind}" {kind}[][]' for kind in FOUND_TYPES)
+def _declared(function: Callable[..., Any], takes: list[str] | None, gives: str, **settings: Any) -> dict[str, Any]:
+    return {"function": function, "parameters": takes, "return_type": gives, "null_handling": "special", **settings}
+
+
+_FOUND = f"STRUCT(error VARCHAR, count BIGINT, {', '.join(f'{steps.identifier(t)} {t}[][]' for t in FOUND_TYPES)})"
+_SCORED = "STRUCT(score DOUBLE, error VARCHAR)"
 
 # Held by the module: other connections to a database may call these after the one that registered them is gone.
-_FUNCTIONS: dict[str, tuple[Callable[..., Any], Any, Any, dict[str, Any]]] = {
-    "__dedupsql_plan": (_plan, ["VARCHAR", "VARCHAR", "VARCHAR", "BOOLEAN"], "VARCHAR", {}),
-    "__dedupsql_open": (_open, ["VARCHAR", "UBIGINT", "VARCHAR"], "BIGINT", {"side_effects": True}),
-    "__dedupsql_feed": (sql_runs.feed, None, "BOOLEAN", {"side_effects": True, "type": "arrow"}),
-    "__dedupsql_wait": (sql_runs.wait, ["BIGINT"], "BOOLEAN", {"side_effects": True}),
-    "__dedupsql_collect": (
-        sql_runs.collect,
-        ["BIGINT"],
-        f"STRUCT(error VARCHAR, count BIGINT, {_FOUND})",
-        {"side_effects": True, "type": "arrow"},
-    ),
-    "__dedupsql_similarity": (_similarity, ["VARCHAR"] * 3, "STRUCT(score DOUBLE, error VARCHAR)", {"type": "arrow"}),
+_FUNCTIONS = {
+    "__dedupsql_plan": _declared(_plan, ["VARCHAR", "VARCHAR", "VARCHAR", "BOOLEAN"], "VARCHAR"),
+    "__dedupsql_open": _declared(_open, ["VARCHAR", "UBIGINT", "VARCHAR"], "BIGINT", side_effects=True),
+    "__dedupsql_feed": _declared(sql_runs.feed, None, "BOOLEAN", side_effects=True, type="arrow"),
+    "__dedupsql_wait": _declared(sql_runs.wait, ["BIGINT"], "BOOLEAN", side_effects=True),
+    "__dedupsql_collect": _declared(sql_runs.collect, ["BIGINT"], _FOUND, side_effects=True, type="arrow"),
+    "__dedupsql_similarity": _declared(_similarity, ["VARCHAR"] * 3, _SCORED, type="arrow"),
 }

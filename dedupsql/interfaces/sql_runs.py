@@ -72,10 +72,10 @@ class _Run:
             from pyarrow.parquet import ParquetFile
 
             return in_row_order(ParquetFile(copy).read())
-        # A source's last row is NULL: it tells the columns of a table that has no rows.
-        batches = [batch.drop_null() for batch in self.batches[number]]
-        batches.sort(key=lambda batch: batch.field(0)[0].as_py() if len(batch) else -1)
-        return in_row_order(pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, batches)))
+        schema = pa.schema(self.batches[number][0].type)  # there is always one batch, of a lone NULL
+        batches = [batch for batch in self.batches[number] if batch.null_count < len(batch)]
+        batches.sort(key=lambda batch: batch.field(0)[0].as_py())
+        return in_row_order(pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, batches), schema))
 
 
 def listen_for_ctrl_c(connection: str) -> None:
