@@ -24,8 +24,18 @@ KINDS: dict[str, dict[str, Any]] = {
 }
 
 
+class NoPandas:
+    """An import hook. Arrow and DuckDB load pandas wherever they find it, which is slow, and no command needs it."""
+
+    def find_spec(self, name: str, *place: Any, **more: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        sys.meta_path.insert(0, hook := NoPandas())
+        ctx.call_on_close(lambda: sys.meta_path.remove(hook))
         try:
             return super().invoke(ctx)
         except (DedupError, click.UsageError) as error:

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 import duckdb
 
 from dedupsql.errors import DedupError
-from dedupsql.interfaces.shell import do_without_pandas
 from dedupsql.interfaces.sql import register
 from dedupsql.interfaces.tables import as_dedup_errors, plain_columns
 from dedupsql.sources.files import is_file
@@ -16,7 +15,6 @@ from dedupsql.sources.write import write_file
 
 @contextmanager
 def connected(database: str, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
-    do_without_pandas()
     with as_dedup_errors():
         con = duckdb.connect(database, read_only=read_only, config={"python_enable_replacements": False})
     with con:

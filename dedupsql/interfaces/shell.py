@@ -23,21 +23,6 @@ from dedupsql.sources.shred import shred
 from dedupsql.sources.write import atomically, check_output, write_file
 
 
-class _NoPandas:
-    def find_spec(self, name: str, *place: Any, **more: Any) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
-def do_without_pandas() -> None:
-    """Arrow looks for pandas once, when it first makes an array. Loading it would add much to a small run's time."""
-    sys.meta_path.insert(0, finder := _NoPandas())
-    try:
-        pa.array(np.zeros(0))
-    finally:
-        sys.meta_path.remove(finder)
-
-
 def is_database(name: str) -> bool:
     return name.lower().endswith((".duckdb", ".db", ".ddb"))
 
@@ -47,7 +32,6 @@ def finished(
     job: Job, sources: Sequence[str], table: str | None, options: dict[str, Any], output: str | None
 ) -> Iterator[Finished]:
     """With `table`, the first source is a database, and any option's source may be one of its tables."""
-    do_without_pandas()
     call = Call(job, [table, *sources[1:]] if table else sources, job.options.of(**options))
     named = [sources[0], *(given.source for given in call.inputs()), getattr(call.options, "model", "")]
     check_output(output, named)

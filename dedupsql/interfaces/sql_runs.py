@@ -75,7 +75,9 @@ class _Run:
         schema = pa.schema(self.batches[number][0].type)  # there is always one batch, of a lone NULL
         batches = [batch for batch in self.batches[number] if batch.null_count < len(batch)]
         batches.sort(key=lambda batch: batch.field(0)[0].as_py())
-        return in_row_order(pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, batches), schema))
+        # One field at a time, as Arrow aborts the process when it flattens a struct that holds a union.
+        columns = [pa.chunked_array([batch.field(n) for batch in batches], kind) for n, kind in enumerate(schema.types)]
+        return in_row_order(pa.table(columns, schema.names))
 
 
 def listen_for_ctrl_c(connection: str) -> None:

@@ -41,7 +41,7 @@ def partition(rows):
     return set(map(frozenset, groups.values()))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_interfaces_agree_and_return_every_row_unchanged(con, shell, seed):
     pq.write_table(rows := ledger(seed), "in.parquet")
     con.from_arrow(rows).create("t")

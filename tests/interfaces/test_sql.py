@@ -49,7 +49,8 @@ def test_uncommitted_rows_are_seen_and_stay_uncommitted(con):
 def test_source_options_may_be_ctes_and_files(con, folder):
     Path("apart.csv").write_text("set_id,id\n1,7\n1,9\n")
     query = """WITH known AS (SELECT 1 AS set_id, unnest([7, 8]) AS id)
-               SELECT group_id FROM dedup('people', id := 'id', same := 'known', different := 'apart.csv')"""
+               SELECT group_id FROM dedup('people', id := 'id', match := 'name',
+                                          same := 'known', different := 'apart.csv')"""
     assert con.sql(query).fetchall() == [(1,), (1,), (2,)]
 
 
