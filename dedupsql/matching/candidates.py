@@ -8,68 +8,75 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints, distinct_pairs
+from dedupsql.arrays import Bools, Floats, Ints, offsets_of
 from dedupsql.grouping.problem import Rules
-from dedupsql.kernels import kernel, kernel_helper
+from dedupsql.kernels import kernel
 from dedupsql.matching.words import Words
 from dedupsql.progress import batches, in_parallel
 
 WORDS, STEMMED_WORDS, PAIRED_WORDS = 30, 12, 6  # how many of a row's rarest words give each kind of key
 FEW_WORDS = 4  # a row this short also pairs each initial with each other word
+MOST_KEYS = WORDS + 3 * STEMMED_WORDS + PAIRED_WORDS**2 + 2 * FEW_WORDS**2
 MEETINGS = 20_000_000  # a small table can afford to look far down each key's list
-LEAST_REACH = 4
+LEAST_REACH, MOST_REACH = 4, 127
 NEIGHBOURS = 10
-BATCH = 32_768
+BATCH = 16_384
 
 
 class Index(NamedTuple):
-    """The rows under each key, and the other way round."""
+    """The rows under each key, and for each row the stretches of those lists that it meets."""
 
     rows: Ints  # key after key
-    key_start: Ints  # for each entry of rows, where its key's list starts
-    key_size: Ints
-    entry_offsets: Ints  # row r is at the entries entries[entry_offsets[r]:entry_offsets[r + 1]]
-    entries: Ints
+    stretch_offsets: Ints  # row r has the stretches stretch_offsets[r]:stretch_offsets[r + 1]
+    stretches: Ints  # each is start << 16 | length << 8 | worth, where a rarer key is worth more
     source: Ints  # per row: rows of one source never meet; -1 for none
-    reach: int
+
+
+class Neighbours(NamedTuple):
+    left: Ints
+    right: Ints
+    keys: Ints  # the worth of the keys that the two rows share
+    overlap: Floats  # the share of the lighter row's weight that they share
 
 
 def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
     count = len(searched)
-    reach_of_a_word = max(2 * LEAST_REACH, MEETINGS // max(count, 1) // 4)
+    most_holders = max(8 * LEAST_REACH, MEETINGS // max(count, 1))
     known, row_bits = words.vocabulary, max(count - 1, 1).bit_length()
-    usable = [_holders(known[part], words.holders) <= 4 * reach_of_a_word for part in ("hash", "head", "tail")]
+    is_key = [_holders(known[part], words.holders) <= most_holders for part in ("hash", "head", "tail")]
+    usable = is_key[0] + 2 * is_key[1].astype(np.int8) + 4 * is_key[2].astype(np.int8)
 
     def keys_of(batch: slice) -> Ints:
         rows = np.flatnonzero(searched[batch]) + batch.start
-        keys, owners = kernel(_keys, 100 * len(rows))(words, rows, *usable)
-        mixed = (keys.view(np.uint64) + rules.block[owners].astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        return mixed >> np.uint64(row_bits) << np.uint64(row_bits) | owners.astype(np.uint64)
+        keys, owners = kernel(_keys, 100 * len(rows))(words, rows, usable)
+        mixed = (keys + rules.block[owners]).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        return (mixed >> np.uint64(row_bits + 1) << np.uint64(row_bits)).view(np.int64) | owners
 
-    keys = np.concatenate(in_parallel("finding keys", keys_of, batches(count, BATCH)))
+    parts = in_parallel("finding keys", keys_of, batches(count, BATCH))
+    keys = np.empty(sum(map(len, parts)), np.int64)
+    for stop in np.cumsum([len(part) for part in parts])[::-1]:  # so that no key is held twice
+        keys[stop - len(parts[-1]) : stop] = parts[-1]
+        parts.pop()
     keys.sort()
-    lists = kernel(_lists, 3 * len(keys))(keys.view(np.int64), row_bits, count)
+    rows, key_offsets = kernel(_lists, 3 * len(keys))(keys, row_bits)
     del keys
     source = np.full(count, -1, np.int32)
     marked = np.flatnonzero(np.diff(rules.mark_offsets))
     source[marked] = rules.marks[rules.mark_offsets[marked]]
-    return Index(*lists, source, _reach(lists[2]))
+    stretch_offsets = offsets_of(np.bincount(rows, minlength=count))
+    stretches = kernel(_stretches, 3 * len(rows))(rows, key_offsets, stretch_offsets, _reach(np.diff(key_offsets)))
+    return Index(rows, stretch_offsets, stretches, source)
 
 
-def neighbours(index: Index, words: Words, rows: Ints, least_overlap: float = 0.0) -> tuple[Ints, Ints, Floats]:
-    """The best candidates of these rows, best first, each with the share of weight that the two rows have in common."""
+def neighbours(index: Index, words: Words, rows: Ints, least_keys: int = 0, least_overlap: float = 0.0) -> Neighbours:
+    """The best candidates of these rows, best first."""
 
-    def of_batch(batch: slice) -> tuple[Ints, Ints, Floats]:
-        steps = 30 * min(index.reach, 10) * len(rows[batch])
-        return kernel(_neighbours, steps)(index, words, rows[batch].astype(np.int32), float(least_overlap))
+    def of_batch(batch: slice) -> tuple[Ints, Ints, Ints, Floats]:
+        steps = 300 * len(rows[batch])
+        return kernel(_neighbours, steps)(index, words, rows[batch].astype(np.int32), least_keys, float(least_overlap))
 
-    found = in_parallel("finding candidates", of_batch, batches(len(rows), min(BATCH, len(rows) // 4 + 1000)))
-    left, right, overlap = map(np.concatenate, zip(*found, strict=True))
-    return left, right, overlap
-
-
-def candidates(index: Index, words: Words, least_overlap: float) -> tuple[Ints, Ints]:
-    return distinct_pairs(*neighbours(index, words, np.arange(len(index.source)), least_overlap)[:2])
+    found = in_parallel("finding candidates", of_batch, batches(len(rows), min(4 * BATCH, len(rows) // 4 + 1000)))
+    return Neighbours(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _holders(hashes: Ints, holders: Ints) -> Ints:
@@ -78,118 +85,117 @@ def _holders(hashes: Ints, holders: Ints) -> Ints:
     return np.bincount(slot, holders).astype(np.int64)[slot]
 
 
-def _reach(key_size: Ints) -> int:
+def _reach(key_sizes: Ints) -> int:
     """How far each way along a key's list the budget lets a row look."""
-    entries_by_size = np.bincount(np.minimum(key_size, 1024))
-    reaches = np.arange(LEAST_REACH, 512)
+    entries_by_size = np.bincount(np.minimum(key_sizes, 2 * MOST_REACH), key_sizes).astype(np.int64)
+    reaches = np.arange(LEAST_REACH, MOST_REACH + 1)
     meetings = np.minimum(np.arange(len(entries_by_size)), 2 * reaches[:, None]) @ entries_by_size
     return int(reaches[max(np.searchsorted(meetings, MEETINGS) - 1, 0)])
 
 
-def _keys(words: Words, rows: Ints, whole: Bools, head: Bools, tail: Bools) -> tuple[Ints, Ints]:
-    known, holders, fields = words.vocabulary, words.holders, words.fields
-    most = WORDS + 2 * STEMMED_WORDS + PAIRED_WORDS**2 + 2 * FEW_WORDS**2
-    keys, owners = np.empty(most * len(rows), np.int64), np.empty(most * len(rows), np.int32)
-    rarest = np.empty(WORDS + STEMMED_WORDS + 1, np.int32)
+def _keys(words: Words, rows: Ints, usable: Ints) -> tuple[Ints, Ints]:
+    """`usable` has a bit for each of a word, its head and its tail that is rare enough to be a key by itself."""
+    fields, offsets, row_words, _, holders, known = words
+    keys, owners = np.empty(MOST_KEYS * len(rows), np.int64), np.empty(MOST_KEYS * len(rows), np.int32)
+    ranked = np.empty(WORDS + STEMMED_WORDS + 1, np.int64)  # the rarest words, each as holders << 32 | word
     end = 0
     for row in rows:
-        start, size = end, 0
-        for word in words.word[words.offsets[row * fields] : words.offsets[row * fields + fields]]:
-            size = _insert(rarest, size, word, holders)
-        lone = 0  # a word that no other row holds is no key, though its beginning or end may be
+        start, size, lone = end, 0, 0  # a word that no other row holds is no key, though its head or tail may be
+        for slot in range(offsets[row * fields], offsets[row * fields + fields]):
+            rank, place = int(holders[row_words[slot]]) << 32 | int(row_words[slot]), size
+            while place and ranked[place - 1] > rank:
+                place -= 1
+            if (place and ranked[place - 1] == rank) or (rank >> 32 == 1 and lone == STEMMED_WORDS):
+                continue
+            for later in range(size, place, -1):
+                ranked[later] = ranked[later - 1]
+            ranked[place], size, lone = rank, min(size + 1, len(ranked) - 1), lone + int(rank >> 32 == 1)
         for place in range(size):
-            word = rarest[place]
-            lone += int(holders[word] == 1)
-            if place < STEMMED_WORDS and int(known[word]["length"]) >= 4:
-                keys[end] = -int(known[word]["head"])
-                end += int(head[word])
-                keys[end] = -int(known[word]["tail"])
-                end += int(tail[word])
-            if holders[word] > 1 and whole[word]:
-                keys[end], end = int(known[word]["hash"]), end + 1
-            for other in rarest[lone : place if place < lone + PAIRED_WORDS else 0]:
-                keys[end], end = int(known[word]["hash"]) << 31 | int(known[other]["hash"]), end + 1
-            for other in rarest[: size if size <= FEW_WORDS and int(known[word]["length"]) > 1 else 0]:
-                if other != word:
-                    keys[end] = -(int(known[word]["head"]) << 21 | int(known[other]["initial"])) << 8
-                    keys[end + 1] = -(int(known[word]["tail"]) << 21 | int(known[other]["initial"])) << 8
-                    end += 2
-        owners[start:end] = row
+            number = ranked[place] & 0xFFFFFFFF
+            word, is_stemmed = known[number], place < STEMMED_WORDS and known[number]["length"] >= 4
+            whole, head, tail = int(word["hash"]), int(word["head"]), int(word["tail"])
+            if place >= lone and usable[number] & 1:
+                keys[end], end = whole << 31, end + 1
+            if is_stemmed and usable[number] & 2:
+                keys[end], end = -head << 31, end + 1
+            if is_stemmed and usable[number] & 4:
+                keys[end], end = -tail << 31, end + 1
+            for rarer in range(lone, place if place < lone + PAIRED_WORDS else 0):
+                keys[end], end = whole << 31 | int(known[ranked[rarer] & 0xFFFFFFFF]["hash"]), end + 1
+            for other in range(size if size <= FEW_WORDS and word["length"] > 1 else 0):
+                if other != place:
+                    initial = int(known[ranked[other] & 0xFFFFFFFF]["initial"])
+                    keys[end], keys[end + 1], end = -head << 31 | initial << 10, -tail << 31 | initial << 10, end + 2
+        for key in range(start, end):
+            owners[key] = row
     return keys[:end], owners[:end]
 
 
-@kernel_helper
-def _insert(rarest: Ints, size: int, word: int, holders: Ints) -> int:
-    """Keep the rarest words in order, without repeats, and with no more lone words than give stems."""
-    place = size
-    while place and (holders[rarest[place - 1]], rarest[place - 1]) > (holders[word], word):
-        place -= 1
-    if (place and rarest[place - 1] == word) or place == len(rarest) - 1:
-        return size
-    if holders[word] == 1 and size >= STEMMED_WORDS and holders[rarest[STEMMED_WORDS - 1]] == 1:
-        return size
-    for later in range(size, place, -1):
-        rarest[later] = rarest[later - 1]
-    rarest[place] = word
-    return min(size + 1, len(rarest) - 1)
-
-
-def _lists(keys: Ints, row_bits: int, count: int) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+def _lists(keys: Ints, row_bits: int) -> tuple[Ints, Ints]:
     """From sorted keys, each with its row in its low bits, to the lists of those that two rows or more share."""
-    rows = np.empty(len(keys), np.int32)
-    key_start, key_size = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
-    entry_offsets = np.zeros(count + 2, np.int64)
-    start = end = 0
+    rows, key_offsets = np.empty(len(keys), np.int32), np.zeros(len(keys) // 2 + 1, np.int32)
+    lists = end = 0
     for place in range(len(keys)):
         if place == 0 or keys[place] != keys[place - 1]:
             rows[end], end = keys[place] & ((1 << row_bits) - 1), end + 1
         if place + 1 == len(keys) or keys[place + 1] >> row_bits != keys[place] >> row_bits:
-            end = end if end - start > 1 else start
-            for entry in range(start, end):
-                key_start[entry], key_size[entry] = start, end - start
-                entry_offsets[rows[entry] + 2] += 1
-            start = end
-    entry_offsets, entries = np.cumsum(entry_offsets), np.empty(end, np.int32)
-    for entry in range(end):
-        entries[entry_offsets[rows[entry] + 1]] = entry
-        entry_offsets[rows[entry] + 1] += 1
-    return rows[:end], key_start[:end], key_size[:end], entry_offsets[:-1], entries
+            if end - key_offsets[lists] > 1:
+                lists += 1
+                key_offsets[lists] = end
+            end = key_offsets[lists]
+    return rows[:end], key_offsets[: lists + 1]
 
 
-def _neighbours(index: Index, words: Words, rows: Ints, least_overlap: float) -> tuple[Ints, Ints, Floats]:
-    left, right = np.empty(NEIGHBOURS * len(rows), np.int32), np.empty(NEIGHBOURS * len(rows), np.int32)
-    overlaps = np.empty(NEIGHBOURS * len(rows))
-    in_common = np.zeros(len(index.source), np.int32)
-    met = np.empty(len(index.source), np.int32)
-    best = np.empty(NEIGHBOURS + 1, np.int32)
-    held_by = np.full(len(words.holders), -1, np.int32)
+def _stretches(rows: Ints, key_offsets: Ints, stretch_offsets: Ints, reach: int) -> Ints:
+    stretches, cursors = np.empty(len(rows), np.int64), stretch_offsets.astype(np.int32)
+    for key in range(len(key_offsets) - 1):
+        start, stop = int(key_offsets[key]), int(key_offsets[key + 1])
+        length, worth = min(stop - start, 2 * reach + 1), int(100 / np.sqrt(np.sqrt(float(stop - start)))) + 1
+        for entry in range(start, stop):
+            stretches[cursors[rows[entry]]] = min(max(entry - reach, start), stop - length) << 16 | length << 8 | worth
+            cursors[rows[entry]] += 1
+    return stretches
+
+
+def _neighbours(
+    index: Index, words: Words, rows: Ints, least_keys: int, least_overlap: float
+) -> tuple[Ints, Ints, Ints, Floats]:
+    listed, stretch_offsets, stretches, source = index
+    fields, offsets, word, weight, holders, _ = words
+    found, overlaps = np.empty((3, NEIGHBOURS * len(rows)), np.int32), np.empty(NEIGHBOURS * len(rows))
+    met, worths = np.empty((2, MOST_KEYS * (2 * MOST_REACH + 1)), np.int32)
+    in_common, best = np.zeros(len(source), np.int16), np.empty(NEIGHBOURS + 1, np.int64)
+    is_held = np.zeros(len(holders), np.bool_)
     end = 0
     for row in rows:
         meetings = kept = 0
-        for entry in index.entries[index.entry_offsets[row] : index.entry_offsets[row + 1]]:
-            start, size = index.key_start[entry], index.key_size[entry]
-            first = max(start, min(entry - index.reach, start + size - 2 * index.reach - 1))
-            worth = int(1000 / np.sqrt(float(size))) + 1
-            for other in index.rows[first : min(start + size, first + 2 * index.reach + 1)]:
-                if other != row and (index.source[row] < 0 or index.source[other] != index.source[row]):
-                    met[meetings] = other
-                    meetings += int(in_common[other] == 0)
-                    in_common[other] += worth
-        for other in met[:meetings]:
-            place = kept
-            while place and in_common[best[place - 1]] < in_common[other]:
-                best[place], place = best[place - 1], place - 1
-            best[place], kept = other, min(kept + 1, NEIGHBOURS)
+        # Short loops, each with one kind of far read, let the processor wait for many of them at once.
+        for stretch in range(stretch_offsets[row], stretch_offsets[row + 1]):
+            start = stretches[stretch] >> 16
+            for entry in range(start, start + (stretches[stretch] >> 8 & 255)):
+                met[meetings], worths[meetings], meetings = listed[entry], stretches[stretch] & 255, meetings + 1
+        for meeting in range(meetings):
+            in_common[met[meeting]] += worths[meeting]
+        in_common[row] = 0
+        for meeting in range(meetings):
+            other = int(met[meeting])
+            keys, in_common[other] = int(in_common[other]), 0
+            if keys > least_keys and (source[row] < 0 or source[other] != source[row]):
+                place = kept
+                while place and best[place - 1] >> 32 < keys:
+                    best[place], place = best[place - 1], place - 1
+                best[place], kept = keys << 32 | other, min(kept + 1, NEIGHBOURS)
         own = 0.0
-        for slot in range(words.offsets[row * words.fields], words.offsets[(row + 1) * words.fields]):
-            held_by[words.word[slot]], own = row, own + float(words.weight[slot])
-        for other in best[:kept]:
-            shared = theirs = 0.0
-            for slot in range(words.offsets[other * words.fields], words.offsets[(other + 1) * words.fields]):
-                theirs += float(words.weight[slot])
-                shared += float(words.weight[slot]) * (held_by[words.word[slot]] == row)
-            left[end], right[end], overlaps[end] = row, other, shared / min(own, theirs)
+        for slot in range(offsets[row * fields], offsets[row * fields + fields]):
+            is_held[word[slot]], own = True, own + float(weight[slot])
+        for place in range(kept):
+            other, shared, theirs = best[place] & 0xFFFFFFFF, 0.0, 0.0
+            for slot in range(offsets[other * fields], offsets[other * fields + fields]):
+                theirs += float(weight[slot])
+                shared += float(weight[slot]) * is_held[word[slot]]
+            found[0, end], found[1, end], found[2, end] = row, other, best[place] >> 32
+            overlaps[end] = shared / (min(own, theirs) + 1e-12)
             end += int(overlaps[end] >= least_overlap)
-        for other in met[:meetings]:
-            in_common[other] = 0
-    return left[:end].copy(), right[:end].copy(), overlaps[:end].copy()
+        for slot in range(offsets[row * fields], offsets[row * fields + fields]):
+            is_held[word[slot]] = False
+    return found[0, :end].copy(), found[1, :end].copy(), found[2, :end].copy(), overlaps[:end].copy()

@@ -11,7 +11,7 @@ from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed, examples
 from dedupsql.matching.all_pairs import all_pairs
-from dedupsql.matching.candidates import Index, build_index, candidates
+from dedupsql.matching.candidates import Index, build_index, neighbours
 from dedupsql.matching.scorer import Scorer
 from dedupsql.matching.wording import Wording
 from dedupsql.model.auto import fit
@@ -63,12 +63,17 @@ class Matcher:
         if self.model.candidates == "all":
             return all_pairs(self.scorer, self.model.lowest_score, partial(allowed, self._rules))
         copies = np.flatnonzero(self._original != np.arange(len(self._original)))
-        found = candidates(self._index, self._wording.words, self.model.least_overlap)
+        found = self._candidates()
         edges = self._scored(*np.concatenate([found, [self._original[copies], copies]], axis=1, dtype=np.int32))
         left, right = _around_matches(edges.where(edges.score >= self.threshold), len(self._original))
         known = np.sort(pair_keys(edges.left, edges.right))
         is_new = known[np.searchsorted(known, keys := pair_keys(left, right)) % max(len(known), 1)] != keys
         return Edges.joined([edges, self._scored(left[is_new], right[is_new])])
+
+    def _candidates(self) -> tuple[Ints, Ints]:
+        rows, model = np.arange(len(self._original)), self.model
+        found = neighbours(self._index, self._wording.words, rows, model.least_keys, model.least_overlap)
+        return distinct_pairs(found.left, found.right)
 
     def _scored(self, left: Ints, right: Ints) -> Edges:
         chosen = allowed(self._rules, left, right)

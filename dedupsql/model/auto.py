@@ -1,23 +1,25 @@
 """The model `auto`: the network's weights and its midpoint, fitted to the data without labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from dedupsql.arrays import Floats, distinct_pairs
+from dedupsql.arrays import Floats, Ints, distinct_pairs
 from dedupsql.edges import Edges, Examples
 from dedupsql.grouping.problem import Rules
 from dedupsql.matching.candidates import Index
 from dedupsql.matching.wording import Wording
 from dedupsql.model import weights
 from dedupsql.model.format import Field, Model
-from dedupsql.model.sample import compare, neighbourhoods, similarities
+from dedupsql.model.sample import Sample, compare, neighbourhoods, similarities
 from dedupsql.model.teaching import taught
 from dedupsql.model.threshold import Cut, cut, joins
 
 RANDOM_PAIRS = 10_000
 FLOOR = 0.01
 ENOUGH_MATCHES = 500  # to learn how little overlap a match can have
+MATCHES_RISKED = 0.004  # most of them are found again through a third row
 
 
 def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules, examples: Examples) -> Model:
@@ -45,15 +47,22 @@ def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules
     found = cut_under(weights.weighted(fields, surprise * reliability), 3.0 if is_series.any() else 1.0)
     fields = weights.weighted(fields, surprise * reliability**found.confidence)
 
-    least_overlap = 0.0
-    if len(found.matches) >= ENOUGH_MATCHES and not len(examples.match):
-        least_overlap = round(0.9 * float(np.quantile(sample.overlap[found.matches], 0.002)), 2)
     fields, midpoint = fields + vetoes, found.midpoint
     if len(examples.match):
         fields, midpoint = taught(fields, found, compared, wording, examples)
     fields.sort(key=lambda field: (field.role == "veto", -field.weight))  # the order in which pruning pays best
     unused = [field for field in described if not field.weight]
-    return Model((*fields, *unused), floor=FLOOR, midpoint=midpoint, least_overlap=least_overlap, order="listed")
+    model = Model((*fields, *unused), floor=FLOOR, midpoint=midpoint, order="listed")
+    return model if len(examples.match) else _sparing(model, sample, found.matches)
+
+
+def _sparing(model: Model, sample: Sample, matches: Ints) -> Model:
+    """The model, set to pass over candidates that share less than nearly every match does, where that saves time."""
+    if len(matches) < ENOUGH_MATCHES or sample.counted.all():
+        return model
+    least_keys = int(0.9 * np.quantile(sample.keys[matches], MATCHES_RISKED))
+    least_overlap = round(float(np.quantile(sample.overlap[matches], MATCHES_RISKED)), 2)
+    return replace(model, least_keys=least_keys, least_overlap=least_overlap)
 
 
 def _least_midpoint(rows: int, surprise: Floats, typical: weights.Profile) -> float:

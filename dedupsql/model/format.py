@@ -43,7 +43,8 @@ class Model:
     floor: float | None = None
     midpoint: float | None = None  # if set, the network's result is rescaled so that this much scores 0.5
     steepness: float = 4.0  # of that rescaling
-    least_overlap: float = 0.0  # the share of their words' weight that candidates from keys must have in common
+    least_keys: int = 0  # candidates share keys that are worth more than this
+    least_overlap: float = 0.0  # and this much of their words' weight
     candidates: Literal["keys", "all"] = "keys"
     symmetric: bool = True
     order: Order = "cost"

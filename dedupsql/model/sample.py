@@ -24,6 +24,7 @@ WHOLE_TABLE, SEEDS = 12_000, 5_000  # a table past the first size is fitted on t
 class Sample(NamedTuple):
     left: Ints
     right: Ints
+    keys: Ints
     overlap: Floats
     counted: Bools  # the other pairs are there to show how these lie in their groups
 
@@ -35,10 +36,10 @@ def neighbourhoods(index: Index, wording: Wording, rules: Rules) -> Sample:
     found = neighbours(index, wording.words, np.arange(seeds))
     is_closest = np.arange(len(found[0])) - np.searchsorted(found[0], found[0]) < 2
     beyond = np.unique(found[1][is_closest & (found[1] >= seeds)])
-    left, right, overlap = map(np.concatenate, zip(found, neighbours(index, wording.words, beyond), strict=True))
+    left, right, keys, overlap = map(np.concatenate, zip(found, neighbours(index, wording.words, beyond), strict=True))
     once = np.unique(pair_keys(left, right), return_index=True)[1]
     once = once[allowed(rules, left[once], right[once])]
-    return Sample(left[once], right[once], overlap[once], np.minimum(left, right)[once] < seeds)
+    return Sample(left[once], right[once], keys[once], overlap[once], np.minimum(left, right)[once] < seeds)
 
 
 @dataclass(frozen=True)
