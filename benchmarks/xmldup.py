@@ -4,12 +4,12 @@ DIR holds a folder for each set, with records.xml and truth.csv (id, entity).
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import click
 import numpy as np
@@ -50,10 +50,10 @@ class Data:
         self.labelled = labelled_set(records, truth, Options(id="id", model=MODELS / f"{self.name}.toml"), RECALL)
         self.edges, self.whole_cost = scored(self.model, self.rows)
 
-    def cost(self, **settings: object) -> Cost:
+    def cost(self, **settings: Any) -> Cost:
         return timed(self, replace(self.model, **settings))
 
-    def quality(self, **settings: object) -> Evaluation:
+    def quality(self, **settings: Any) -> Evaluation:
         """Lossy pruning keeps some of the lossless edges and no others, so only those need scoring again."""
         left, right, _ = self.edges
         scores = Network(replace(self.model, **settings), shred(self.rows)).score(left, right, self.model.threshold)
@@ -83,7 +83,7 @@ def timed(data: Data, model: Model) -> Cost:
     return scored(model, data.rows.slice(0, TIMED_ROWS))[1]
 
 
-def print_table(title: str, rows: dict[str, Iterable[str]]) -> None:
+def print_table(title: str, rows: Mapping[str, Iterable[str]]) -> None:
     print(f"\n### {title}\n\n| | {' | '.join(SETS)} |\n|---|{'--:|' * len(SETS)}")
     for name, cells in rows.items():
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
@@ -93,16 +93,16 @@ def millions(cost: Cost) -> str:
     return f"{cost.comparisons / 1e6:,.{2 if cost.comparisons < 1e7 else 0}f}"
 
 
-def costs(sets: list[Data], **settings: object) -> list[str]:
+def costs(sets: list[Data], **settings: Any) -> list[str]:
     return [f"{cost.seconds:.1f} s, {millions(cost)}" for cost in (data.cost(**settings) for data in sets)]
 
 
-def qualities(sets: list[Data], **settings: object) -> list[str]:
+def qualities(sets: list[Data], **settings: Any) -> list[str]:
     found = (data.quality(**settings) for data in sets)
     return [f"{100 * one.recall:.1f}, {100 * (one.r_precision or 0):.1f}" for one in found]
 
 
-def recall_and_cost(data: Data, **settings: object) -> str:
+def recall_and_cost(data: Data, **settings: Any) -> str:
     return f"{100 * data.quality(**settings).recall:.1f}, {millions(data.cost(**settings))}"
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.argument("files", nargs=-1, required=True, metavar="SOURCE TRUTH [SOURCE TRUTH]...")
 @click.option("-o", "--output", metavar="FILE", help="The TOML file to write. Default: standard output.")
 @click.option("--id", "key", default="id", help="The key column of each source and truth. Default: id.")
-@click.option("--model", "models", multiple=True, help="xmldup or a model file: once, or once for each source.")
+@click.option("--model", "models", multiple=True, help="Once, or once for each source. Default: xmldup.")
 @click.option("--recall", type=click.FloatRange(0, 1), default=0.9, help="Share of duplicates to keep. Default: 0.9.")
 def train_pruning(files: tuple[str, ...], output: str | None, key: str, models: tuple[str, ...], recall: float) -> None:
     """Learn the coefficients for pruning = "auto" from sources whose (id, entity) rows are known."""
@@ -49,16 +49,17 @@ def labelled_set(source: str, truth: str, options: "Options", recall: float) -> 
     import pyarrow.compute as pc
 
     from dedupsql.arrays import codes_of
+    from dedupsql.grouping.rules import build_rules
+    from dedupsql.matching.matcher import Matcher, given_model
     from dedupsql.matching.text import as_text
-    from dedupsql.model.format import load
-    from dedupsql.model.paper import paper_model
     from dedupsql.model.training import LabelledSet
     from dedupsql.records import prepare
     from dedupsql.sources.files import read_file
 
-    model = None if options.model == "xmldup" else load(options.model)
+    model = given_model(options)
     records = prepare(read_file(source, options), options, [field.path for field in model.fields] if model else None)
     labels = read_file(truth, options)
     key, label = (resolve("column", name, labels.column_names, truth) for name in (str(options.id), "entity"))
     entity, _ = codes_of(labels[label].take(pc.index_in(records.ids, as_text(labels[key]))))
-    return LabelledSet(model or paper_model(records.tree, records.paths), records.tree, entity, recall)
+    matcher = Matcher(records, build_rules(records.named, records.ids, options), options, model)
+    return LabelledSet(matcher.model, records.tree, entity, recall)

@@ -115,7 +115,7 @@ class SievedPart(Part):
     content: Values
 
     def score_sets(self, left: Sets, right: Sets, need: Floats) -> Floats:
-        if min(len(self.occurrences), left.sizes @ right.sizes) < sieve.WORTH_SIEVING:
+        if min(len(self.occurrences), int(left.sizes @ right.sizes)) < sieve.WORTH_SIEVING:
             return super().score_sets(left, right, need)
         kept, comparisons = sieve.hopeful(self._signed, left, right, need, self.symmetric)
         self.content.comparisons.add(comparisons)

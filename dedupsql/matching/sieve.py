@@ -23,7 +23,7 @@ _1, _2, _4, _56 = np.array([1, 2, 4, 56], np.uint64)
 
 
 def signatures(texts: pa.Array, cutoff: float) -> Ints:
-    """A row for each text: its words of bits, how many of each kind are set, and the edits that the cut-off allows it."""
+    """A row for each text: its words of bits, how many of each kind are set, and the edits that it is allowed."""
     bigrams, offsets = grams(texts, 2)
     text = owners_of(offsets).astype(np.int64)
     characters = np.sort(text << 21 | bigrams >> 21)

@@ -10,7 +10,8 @@ import numpy as np
 from dedupsql import progress
 from dedupsql.arrays import Floats, Ints, offsets_of
 from dedupsql.errors import DedupError
-from dedupsql.matching.network import Network
+from dedupsql.matching.scorer import Scorer
+from dedupsql.matching.wording import Wording
 from dedupsql.model.factors import FEATURES, Coefficients, features, predict
 from dedupsql.model.format import Model
 from dedupsql.sources.shred import Node
@@ -27,13 +28,13 @@ class LabelledSet:
 
     def __init__(self, model: Model, root: Node, entity: Ints, recall: float = RECALL) -> None:
         plain_fields = tuple(replace(field, pruning_factor=None) for field in model.fields)
-        self._network = Network(replace(model, fields=plain_fields, pruning="lossless"), root)
-        self._leaves = [leaf for leaf in self._network.root.leaves() if leaf.field.role != "veto"]
+        self._scorer = Scorer(replace(model, fields=plain_fields, pruning="lossless"), Wording(root, plain_fields))
+        self._leaves = [leaf for leaf in self._scorer.network.root.leaves() if leaf.field.role != "veto"]
         self._floor, self.recall = model.lowest_score, recall
         self.features = [features(leaf.columns) for leaf in self._leaves]
         random = np.random.default_rng(0)
         left, right = _sample_duplicates(entity, random)
-        found = self._network.score(left, right, self._floor) > 0
+        found = self._scorer.score(left, right, self._floor) > 0
         if not found.any():
             raise DedupError("truth: the model finds none of its duplicates, so there is nothing to learn from.")
         self._duplicates = left[found], right[found]
@@ -44,9 +45,9 @@ class LabelledSet:
         return float(np.mean(self._scores(factors, *self._duplicates) > 0))
 
     def comparisons_with(self, factors: Sequence[float]) -> int:
-        before = self._network.comparisons
+        before = self._scorer.network.comparisons
         self._scores(factors, *self._pairs)
-        return self._network.comparisons - before
+        return self._scorer.network.comparisons - before
 
     @cached_property
     def best_factors(self) -> list[float]:
@@ -76,7 +77,7 @@ class LabelledSet:
     def _scores(self, factors: Sequence[float], left: Ints, right: Ints) -> Floats:
         for leaf, factor in zip(self._leaves, factors, strict=True):
             leaf.factor = factor
-        return self._network.score(left, right, self._floor)
+        return self._scorer.score(left, right, self._floor)
 
 
 def train(sets: Sequence[LabelledSet], names: Sequence[str] = FEATURES) -> Coefficients:

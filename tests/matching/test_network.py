@@ -65,8 +65,10 @@ def plain_node(model, shape, prefix, one, other, default):
         if left and right:
             found = plain_sets(model, below, field, left, right)
             vetoes.append(found) if field.role == "veto" else terms[field.role].append((found, field.weight))
-        elif field.missing == "default" and field.role != "veto":
-            terms[field.role].append((field.default, field.weight))
+        elif field.missing != "skip" and field.role != "veto":
+            terms[field.role].append(
+                (field.default, field.weight * (1 if field.missing == "default" else field.missing))
+            )
     means = [fmean(*zip(*mean, strict=True)) for mean in terms.values() if mean]
     return prod(means or [default]) * prod(vetoes)
 
@@ -97,7 +99,7 @@ def random_fields(chance, shape, prefix=""):
             weight=chance.choice([1, 0.3, 2.5]),
             cutoff=chance.choice([0, 0.5, 0.75]),
             default=chance.choice([0, 0.5, 0.9]),
-            missing=chance.choice(["default", "skip"]),
+            missing=chance.choice(["default", "skip", 0.3]),
         )
         yield from random_fields(chance, below or {}, f"{prefix}{name}/")
 

@@ -1,6 +1,7 @@
 import itertools
 import math
 import random
+import tomllib
 from dataclasses import replace
 
 import numpy as np
@@ -87,6 +88,11 @@ def test_automatic_factors_keep_recall_on_unseen_data_with_fewer_comparisons(fil
     automatic = duplicates_and_comparisons(replace(MODEL, pruning="auto", coefficients=coefficients), twins(2))
     assert automatic[0] >= 0.9 * lossless[0]
     assert automatic[1] < lossless[1]
+
+
+def test_training_takes_a_fitted_model(files):
+    result = CliRunner().invoke(train_pruning, ["rows.csv", "truth.csv", "--model", "auto"], catch_exceptions=False)
+    assert tomllib.loads(result.stdout).keys() == {"intercept", *FEATURES}
 
 
 @pytest.mark.parametrize(
