@@ -1,8 +1,10 @@
 """The Python interface."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from inspect import Parameter, getdoc, signature
 from os import PathLike, fspath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -10,22 +12,35 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from dedupsql.interfaces.call import Call, Input, Job
 from dedupsql.interfaces.jobs import DEDUP, PAIRS
 from dedupsql.interfaces.tables import Finished, finish, load
-from dedupsql.options import EvaluateOptions, ReadOptions
+from dedupsql.options import EvaluateOptions, Options, ReadOptions
 from dedupsql.result import Result
 from dedupsql.workflows import evaluate as evaluation
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 
+
+def _shows_options(function: Function) -> Function:
+    """For help() and completion: each option as a keyword, with its meaning."""
+    keywords = [Parameter(option.name, Parameter.KEYWORD_ONLY, default=option.default) for option in fields(Options)]
+    plain = signature(function)
+    meanings = "".join(f"\n{option.name}: {option.metadata['help']}" for option in fields(Options))
+    function.__doc__ = f"{getdoc(function)}\n{meanings}"
+    function.__dict__["__signature__"] = plain.replace(parameters=[*list(plain.parameters.values())[:-1], *keywords])
+    return function
+
+
+@_shows_options
 def dedup(source: Any, con: DuckDBPyConnection | None = None, **options: Any) -> Result:
     """Group the rows that stand for the same thing.
 
-    `source` is the name of a table or view on `con`, a file, a DataFrame, an Arrow table or a relation. The options are
-    those of `dedupsql run --help`, with underscores.
+    `source` is the name of a table or view on `con`, a file, a DataFrame, an Arrow table or a relation.
     """
     return Result(_run(DEDUP, [source], con, options))
 
 
+@_shows_options
 def pairs(source: Any, con: DuckDBPyConnection | None = None, **options: Any) -> DuckDBPyRelation:
-    """The scored pairs (id_a, id_b, score), best first, without grouping them. Takes the same arguments as `dedup`."""
+    """The scored pairs (id_a, id_b, score), best first, without grouping them."""
     return _run(PAIRS, [source], con, options).relation()
 
 

@@ -1,8 +1,9 @@
 """Creates several tables in the user's database: all of them, or none."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
+import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from dedupsql import steps
@@ -40,13 +41,14 @@ def _parts(name: str) -> list[str]:
 def _transaction(con: DuckDBPyConnection) -> Iterator[None]:
     """The user's transaction if one is open, else one of our own."""
     first, second = (con.sql("SELECT txid_current()").fetchall() for _ in range(2))
-    if first == second:
-        yield
-        return
-    con.begin()
+    is_ours = first != second
+    if is_ours:
+        con.begin()
     try:
         yield
     except BaseException:
-        con.rollback()
+        with suppress(duckdb.Error):  # the user's is aborted, so that a part cannot be committed
+            con.execute("ROLLBACK" if is_ours else "SELECT error('abort')").fetchall()
         raise
-    con.commit()
+    if is_ours:
+        con.commit()

@@ -18,9 +18,9 @@ import pyarrow.compute as pc
 from dedupsql import steps
 from dedupsql.errors import DedupError
 from dedupsql.interfaces import sql_runs
-from dedupsql.interfaces.call import FOUND_TYPES, ROW, Call, Input
+from dedupsql.interfaces.call import FOUND_TYPES, Call, Input
 from dedupsql.interfaces.jobs import JOBS
-from dedupsql.interfaces.sql_files import parquet_copy
+from dedupsql.interfaces.sql_files import as_parquet
 from dedupsql.interfaces.tables import plain_columns
 from dedupsql.matching.measures import measure_names, similarity
 from dedupsql.options import XmlOptions
@@ -69,7 +69,7 @@ def _plan(function: str, arguments: str, connection: str, may_read_files: bool) 
 def _xml_query(arguments: dict[str, Any], may_read_files: bool) -> str:
     file, options = arguments.pop("file"), XmlOptions.of(**arguments)
     copy = _copy(Input(str(file), options), may_read_files, nodes=not options.objects)
-    return f"SELECT * EXCLUDE ({ROW}) FROM read_parquet({steps.literal(copy)}) ORDER BY {ROW}"
+    return f"FROM read_parquet({steps.literal(copy)})"
 
 
 def _job_query(function: str, arguments: str, connection: str, may_read_files: bool) -> str:
@@ -81,7 +81,7 @@ def _job_query(function: str, arguments: str, connection: str, may_read_files: b
     sources, feeds = [], ["SELECT 0"]
     for number, (given, copy) in enumerate(zip(call.inputs(), copies, strict=True), 1):
         if copy:
-            sources.append(f"__dedupsql_source_{number} AS (FROM read_parquet({steps.literal(copy)}))")
+            sources.append(steps.render("numbered_file", number=str(number), file=steps.literal(copy)))
         else:
             sources.append(steps.render("numbered_source", number=str(number), table=steps.literal(given.source)))
             feeds.append(steps.render("feed_source", number=str(number), columns=plain_columns()))
@@ -115,7 +115,7 @@ def _call(function: str, arguments: str) -> Call:
 def _copy(given: Input, may_read_files: bool, nodes: bool = False) -> str:
     if not may_read_files:
         raise DedupError(f"{given.source}: this connection may not read files, as enable_external_access is off.")
-    return parquet_copy(given, nodes)
+    return as_parquet(given, nodes)
 
 
 def _open(connection: str, query: int, planned: str) -> int:

@@ -2,6 +2,7 @@
 
 import threading
 from functools import cache
+from glob import has_magic
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -10,8 +11,8 @@ import pyarrow as pa
 
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import Input
-from dedupsql.interfaces.tables import numbered
 from dedupsql.sources.files import read_file
+from dedupsql.sources.formats import extension
 
 _lock = threading.Lock()
 _copies: dict[tuple[object, ...], tuple[object, Path]] = {}  # the latest of each file, with the version that it shows
@@ -23,12 +24,14 @@ def _folder() -> TemporaryDirectory[str]:
     return TemporaryDirectory(prefix="dedupsql-")
 
 
-def parquet_copy(given: Input, nodes: bool = False) -> str:
-    """The file's rows, or its XML nodes, numbered. The file is read again only if it has changed."""
+def as_parquet(given: Input, nodes: bool = False) -> str:
+    """The file's rows, or its XML nodes. The file is read again only if it has changed."""
     from pyarrow.parquet import write_table
 
     path = Path(given.source).expanduser().resolve()
     status = path.stat() if path.is_file() else None
+    if status and extension(path.name) == ".parquet" and not nodes and not has_magic(str(path)):
+        return str(path)
     key, version = (path, given.reading, nodes), status and (status.st_ino, status.st_size, status.st_ctime_ns)
     with _lock:
         known_version, outdated = _copies.get(key, (None, None))
@@ -36,7 +39,7 @@ def parquet_copy(given: Input, nodes: bool = False) -> str:
             return str(outdated)
         copy = Path(_folder().name, f"{uuid4().hex}.parquet")
         try:
-            write_table(numbered(_read(given, nodes)), copy, compression="none", use_dictionary=False)
+            write_table(_read(given, nodes), copy, compression="none", use_dictionary=False)
         except (OSError, pa.ArrowException) as error:
             raise DedupError(f"{given.source}: cannot be copied to {copy.parent} for SQL to read: {error}") from None
         if outdated:

@@ -17,8 +17,10 @@ from dedupsql import progress
 from dedupsql.arrays import whole
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import FOUND_TYPES, Call
-from dedupsql.interfaces.tables import in_row_order
+from dedupsql.interfaces.tables import in_row_order, plain
 from dedupsql.matching.text import as_text
+from dedupsql.options import ReadOptions
+from dedupsql.sources.files import read_file
 
 ASK_SECONDS = 0.05  # how long the query waits for each answer
 PATIENCE_SECONDS = 0.5  # how long the work waits to be asked
@@ -69,9 +71,10 @@ class _Run:
 
     def _input(self, number: int) -> pa.Table:
         if copy := self.copies[number - 1]:
-            from pyarrow.parquet import ParquetFile
-
-            return in_row_order(ParquetFile(copy).read())
+            rows = read_file(copy, ReadOptions())
+            if "file_row_number" in map(str.lower, rows.column_names):  # it would hide DuckDB's own
+                raise DedupError('A file has a column "file_row_number". Load it into a table, and name that.')
+            return plain(rows)
         schema = pa.schema(self.batches[number][0].type)  # there is always one batch, of a lone NULL
         batches = [batch for batch in self.batches[number] if batch.null_count < len(batch)]
         batches.sort(key=lambda batch: batch.field(0)[0].as_py())

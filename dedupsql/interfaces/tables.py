@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -100,7 +100,7 @@ class Finished(NamedTuple):
             return pa.table([*rows.columns, *found.columns], schema=schema)
         tables = {"found": found} | {f"source_{n}": source.snapshot for n, source in enumerate(self.sources, 1)}
         with as_dedup_errors(), ExitStack() as stack:
-            names = {role: stack.enter_context(lent(self.con, numbered(table))) for role, table in tables.items()}
+            names = {role: stack.enter_context(lent(self.con, _numbered(table))) for role, table in tables.items()}
             named = ", ".join(f"__dedupsql_{role} AS (FROM {name})" for role, name in names.items())
             return self.con.sql(f"WITH {named} FROM ({job.query(options)})").materialize()
 
@@ -110,7 +110,7 @@ def finish(call: Call, con: DuckDBPyConnection) -> Finished:
     return Finished(call, con, inputs[: len(call.sources)], call.work([loaded.table for loaded in inputs]))
 
 
-def numbered(table: pa.Table | DuckDBPyRelation) -> pa.Table | DuckDBPyRelation:
+def _numbered(table: pa.Table | DuckDBPyRelation) -> pa.Table | DuckDBPyRelation:
     return table.add_column(0, ROW, [np.arange(len(table))]) if isinstance(table, pa.Table) else table
 
 
@@ -122,7 +122,8 @@ def lent(con: DuckDBPyConnection, table: pa.Table | DuckDBPyRelation) -> Iterato
     try:
         yield name
     finally:
-        con.unregister(name)
+        with suppress(duckdb.TransactionException):  # an aborted transaction takes the name with it
+            con.unregister(name)
 
 
 @contextmanager

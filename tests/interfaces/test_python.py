@@ -69,12 +69,18 @@ def test_save_replaces_only_when_told_and_never_in_part(con):
     assert con.sql("SELECT format, id_column, highest_group_id FROM out_model").fetchall() == [(1, "id", 2)]
 
 
-def test_a_save_that_fails_midway_is_undone(con):
+@pytest.mark.parametrize("in_transaction", [False, True])
+def test_a_save_that_fails_midway_is_undone(con, in_transaction):
     con.execute("CREATE TABLE out_rows AS SELECT 1; CREATE TABLE out_model (k INT PRIMARY KEY)")
     con.execute("CREATE TABLE needs_it (k INT REFERENCES out_model (k))")
-    with pytest.raises(DedupError):
+    if in_transaction:
+        con.begin()
+    with pytest.raises(DedupError, match="needs_it"):
         dedupsql.dedup("people", con, **OPTIONS).save("out", replace=True)
-    assert (con.table("out_rows").fetchall(), "out_groups" in tables(con)) == ([(1,)], False)
+    if in_transaction:
+        con.commit()
+    assert con.table("out_rows").fetchall() == [(1,)]
+    assert tables(con) == ["needs_it", "out_model", "out_rows", "people"]
 
 
 def test_save_joins_an_open_transaction(con):

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -75,3 +76,18 @@ def test_heavy_libraries_stay_unloaded(folder, words, unwanted):
     loaded = subprocess.check_output([sys.executable, "-c", script, *words], text=True).splitlines()[-1].split()
     assert "click" in loaded
     assert unwanted.isdisjoint(loaded)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_the_prompt_takes_several_lines_and_outlives_an_error(folder):
+    ours, theirs = os.openpty()
+    os.write(
+        ours, b"FROM nowhere;\nSELECT max(group_size) AS largest\nFROM dedup('examples/films.xml', id := 'id');\n\x04"
+    )
+    code = (
+        "import sys; sys.modules['readline'] = None; import dedupsql.__main__"  # readline would drop typed-ahead keys
+    )
+    done = subprocess.run([sys.executable, "-c", code, "sql"], stdin=theirs, capture_output=True, text=True, timeout=60)
+    os.close(ours), os.close(theirs)
+    assert (done.returncode, done.stderr.count("Error: ")) == (0, 1)
+    assert "largest\n2\n" in done.stdout
