@@ -85,12 +85,18 @@ def main() -> None:
 main.add_command(train_pruning)
 
 
-@main.command()
-@click.argument("source")
-@output
-@table
-@takes(Options)
-@show_sql
+def job_command(declared: type[Declared], *sources: str) -> Callable[[Callable[..., None]], click.Command]:
+    """Add a command that takes these sources, `output`, `table` and the options declared."""
+
+    def decorate(command: Callable[..., None]) -> click.Command:
+        for parameter in (show_sql, takes(declared), table, output, *map(click.argument, reversed(sources))):
+            command = parameter(command)
+        return main.command()(command)
+
+    return decorate
+
+
+@job_command(Options, "source")
 def run(source: str, output: str | None, table: str | None, **options: Any) -> None:
     """Write every row of SOURCE with its group."""
     from dedupsql.interfaces import jobs, shell
@@ -100,12 +106,7 @@ def run(source: str, output: str | None, table: str | None, **options: Any) -> N
         shell.print_summary(done)
 
 
-@main.command()
-@click.argument("source")
-@output
-@table
-@takes(Options)
-@show_sql
+@job_command(Options, "source")
 def pairs(source: str, output: str | None, table: str | None, **options: Any) -> None:
     """Write the scored pairs of SOURCE, best first."""
     from dedupsql.interfaces import jobs, shell
@@ -115,14 +116,9 @@ def pairs(source: str, output: str | None, table: str | None, **options: Any) ->
         shell.print_summary(done)
 
 
-@main.command()
-@click.argument("source")
-@click.option("-o", "--output", metavar="FILE", help="The TOML file to write. Default: standard output.")
-@table
-@takes(Options)
-@show_sql
+@job_command(Options, "source")
 def model(source: str, output: str | None, table: str | None, **options: Any) -> None:
-    """Write the model that fits SOURCE, to edit and pass as --model."""
+    """Write the model that fits SOURCE as TOML, to edit and pass as --model."""
     from dedupsql.interfaces import jobs, shell
     from dedupsql.model.format import dumps
 

@@ -81,13 +81,12 @@ def test_heavy_libraries_stay_unloaded(folder, words, unwanted):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_the_prompt_takes_several_lines_and_outlives_an_error(folder):
     ours, theirs = os.openpty()
-    os.write(
-        ours, b"FROM nowhere;\nSELECT max(group_size) AS largest\nFROM dedup('examples/films.xml', id := 'id');\n\x04"
+    os.write(ours, b"FROM nowhere;\nSELECT max(group_size) AS largest\n")
+    os.write(ours, b"FROM dedup('examples/films.xml', id := 'id');\n\x04")
+    done = subprocess.run(
+        [sys.executable, "-m", "dedupsql", "sql"], stdin=theirs, capture_output=True, text=True, timeout=60
     )
-    code = (
-        "import sys; sys.modules['readline'] = None; import dedupsql.__main__"  # readline would drop typed-ahead keys
-    )
-    done = subprocess.run([sys.executable, "-c", code, "sql"], stdin=theirs, capture_output=True, text=True, timeout=60)
-    os.close(ours), os.close(theirs)
-    assert (done.returncode, done.stderr.count("Error: ")) == (0, 1)
+    os.close(ours)
+    os.close(theirs)
+    assert (done.returncode, done.stderr.count("nowhere does not exist")) == (0, 1)
     assert "largest\n2\n" in done.stdout
