@@ -90,7 +90,8 @@ def test_automatic_factors_keep_recall_on_unseen_data_with_fewer_comparisons(fil
     assert automatic[1] < lossless[1]
 
 
-def test_training_takes_a_fitted_model(files):
+def test_training_takes_a_fitted_model(files, monkeypatch):
+    monkeypatch.setattr("dedupsql.model.training.ANNEALING_STEPS", 5)
     result = CliRunner().invoke(train_pruning, ["rows.csv", "truth.csv", "--model", "auto"], catch_exceptions=False)
     assert tomllib.loads(result.stdout).keys() == {"intercept", *FEATURES}
 
