@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import Call, Input, Job
 from dedupsql.interfaces.jobs import DEDUP, PAIRS
-from dedupsql.interfaces.tables import Finished, finish, load
+from dedupsql.interfaces.tables import Finished, finish, lent, load
 from dedupsql.options import EvaluateOptions, Options, ReadOptions
 from dedupsql.result import Result
 from dedupsql.workflows import evaluate as evaluation
@@ -50,7 +51,8 @@ def evaluate(found: Any, truth: Any, con: DuckDBPyConnection | None = None, **op
         options = {"group": found.rows.columns[-len(DEDUP.columns(found.options))]} | options
         found = found.rows
     given = EvaluateOptions.of(**options)
-    found, truth = (load(Input(source, given), _connection(con, [source])).table for source in (found, truth))
+    inputs = Input(found, given), Input(truth, given)
+    found, truth = (load(source, con or _connection([source])).table for source in inputs)
     return evaluation.evaluate(found, truth, given)
 
 
@@ -64,15 +66,31 @@ def read_xml(file: str | PathLike[str], con: DuckDBPyConnection | None = None, *
     from dedupsql.sources.nodes import to_objects
     from dedupsql.sources.xml import read_nodes
 
-    con, nodes = _connection(con, []), read_nodes(fspath(file), ReadOptions.of(**options))
+    con, nodes = con or _connection(), read_nodes(fspath(file), ReadOptions.of(**options))
     return XmlTables(con.from_arrow(to_objects(nodes)), con.from_arrow(nodes))
 
 
 def _run(job: Job, sources: Sequence[Any], con: DuckDBPyConnection | None, options: dict[str, Any]) -> Finished:
-    return finish(Call(job, sources, job.options.of(**options)), _connection(con, sources))
+    call = Call(job, sources, job.options.of(**options))
+    con = con or _connection(call.inputs())
+    for source in sources:
+        if isinstance(source, DuckDBPyRelation):
+            _check_database(source, con)
+    return finish(call, con)
 
 
-def _connection(con: DuckDBPyConnection | None, sources: Sequence[Any]) -> DuckDBPyConnection:
-    """The connection given, else that of a relation, else the one that duckdb.sql() uses."""
-    of_relations = (source._con for source in sources if isinstance(source, DuckDBPyRelation))  # type: ignore[attr-defined]
-    return con or next(of_relations, None) or duckdb.default_connection()
+def _connection(inputs: Sequence[Input] = ()) -> DuckDBPyConnection:
+    """That of a relation, else the one behind duckdb.sql(): as a cursor, for threads' sake, unless a table is named."""
+    for given in inputs:
+        if isinstance(given.source, DuckDBPyRelation):
+            return given.source._con  # type: ignore[attr-defined]
+    names_a_table = any(isinstance(given.source, str) and not given.path for given in inputs)
+    return duckdb.default_connection() if names_a_table else duckdb.default_connection().cursor()
+
+
+def _check_database(source: DuckDBPyRelation, con: DuckDBPyConnection) -> None:
+    try:
+        with lent(con, source):
+            pass
+    except duckdb.InvalidInputException:
+        raise DedupError("con: the relation belongs to another database. Pass its own connection, or none.") from None

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
 
@@ -35,6 +36,19 @@ def test_sources(con, folder):
 def test_bad_sources(con, source, message):
     with pytest.raises(DedupError, match=message):
         dedupsql.dedup(source, con)
+
+
+def test_a_relation_of_another_database_is_refused(con):
+    with pytest.raises(DedupError, match="another database"):
+        dedupsql.dedup(con.table("people"), duckdb.connect())
+
+
+def test_threads_need_no_connection():
+    def groups(_):
+        return dedupsql.dedup(pd.DataFrame(COLUMNS), **OPTIONS).rows["group_id"].fetchall()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(groups, range(4))) == [[(1,), (2,), (1,)]] * 4
 
 
 def test_a_result_is_a_snapshot_and_leaves_nothing_behind(con):
