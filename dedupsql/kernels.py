@@ -32,5 +32,5 @@ def kernel(function: Function, steps: int) -> Function:
 
             while _unregistered_helpers:
                 numba.extending.register_jitable(_unregistered_helpers.pop())
-            _compiled[function] = numba.njit(cache=True, nogil=True)(function)
+            _compiled[function] = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
         return cast(Function, _compiled[function])

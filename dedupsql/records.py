@@ -63,7 +63,9 @@ def _checked_ids(rows: pa.Table, key: str | None) -> pa.Array:
     counts = pc.value_counts(ids)
     if len(counts) < len(ids):
         value, count = counts.filter(pc.greater(counts.field("counts"), 1))[0].as_py().values()
-        raise DedupError(f'id: the column "{key}" holds "{value}" {count} times. Name a unique column, or leave out id.')
+        raise DedupError(
+            f'id: the column "{key}" holds "{value}" {count} times. Name a unique column, or leave out id.'
+        )
     return ids
 
 

@@ -17,6 +17,7 @@ from dedupsql.progress import batches, in_parallel
 WORDS, STEMMED_WORDS, PAIRED_WORDS = 30, 12, 6  # how many of a row's rarest words give each kind of key
 FEW_WORDS = 4  # a row this short also pairs each initial with each other word
 MOST_KEYS = WORDS + 3 * STEMMED_WORDS + PAIRED_WORDS**2 + 2 * FEW_WORDS**2
+SMALL_BLOCK = 50  # all rows of a table, or of a block under within, that is no larger share one more key
 MEETINGS = 20_000_000  # a small table can afford to look far down each key's list
 LEAST_REACH, MOST_REACH = 4, 127
 NEIGHBOURS = 10
@@ -45,10 +46,13 @@ def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
     known, row_bits = words.vocabulary, max(count - 1, 1).bit_length()
     is_key = [_holders(known[part], words.holders) <= most_holders for part in ("hash", "head", "tail")]
     usable = is_key[0] + 2 * is_key[1].astype(np.int8) + 4 * is_key[2].astype(np.int8)
+    block_sizes = np.bincount(rules.block)
 
     def keys_of(batch: slice) -> Ints:
         rows = np.flatnonzero(searched[batch]) + batch.start
         keys, owners = kernel(_keys, 100 * len(rows))(words, rows, usable)
+        in_small_block = rows[block_sizes[rules.block[rows]] <= SMALL_BLOCK]
+        keys, owners = np.append(keys, np.zeros_like(in_small_block)), np.append(owners, in_small_block)
         mixed = (keys + rules.block[owners]).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         return (mixed >> np.uint64(row_bits + 1) << np.uint64(row_bits)).view(np.int64) | owners
 
@@ -95,7 +99,7 @@ def _reach(key_sizes: Ints) -> int:
 
 def _keys(words: Words, rows: Ints, usable: Ints) -> tuple[Ints, Ints]:
     """`usable` has a bit for each of a word, its head and its tail that is rare enough to be a key by itself."""
-    fields, offsets, row_words, _, holders, known = words
+    fields, offsets, row_words, _, _, holders, known = words
     keys, owners = np.empty(MOST_KEYS * len(rows), np.int64), np.empty(MOST_KEYS * len(rows), np.int32)
     ranked = np.empty(WORDS + STEMMED_WORDS + 1, np.int64)  # the rarest words, each as holders << 32 | word
     end = 0
@@ -161,7 +165,7 @@ def _neighbours(
     index: Index, words: Words, rows: Ints, least_keys: int, least_overlap: float
 ) -> tuple[Ints, Ints, Ints, Floats]:
     listed, stretch_offsets, stretches, source = index
-    fields, offsets, word, weight, holders, _ = words
+    fields, offsets, word, weight, _, holders, _ = words
     found, overlaps = np.empty((3, NEIGHBOURS * len(rows)), np.int32), np.empty(NEIGHBOURS * len(rows))
     met, worths = np.empty((2, MOST_KEYS * (2 * MOST_REACH + 1)), np.int32)
     in_common, best = np.zeros(len(source), np.int16), np.empty(NEIGHBOURS + 1, np.int64)

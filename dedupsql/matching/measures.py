@@ -16,6 +16,7 @@ from dedupsql.matching.text import as_text, normalise
 
 Compare = Callable[[Ints, Ints], Floats]
 
+TABLE_MEASURES = ("words", "conflict", "number_conflict", "closeness")  # they weigh a value against all others
 GRID_GAIN = 10  # rapidfuzz fills about this many cells of a grid in the time that it takes for one lone pair
 DAYS_APART = 365  # at which two dates score 0
 
@@ -28,7 +29,7 @@ class Measure(NamedTuple):
 
 def register_measure(name: str, function: Callable[[str, str], float]) -> None:
     """Let model files and SQL name `function`, which scores two strings, as written, from 0 to 1."""
-    if name.casefold() in BUILT_IN:
+    if name.casefold() in (*BUILT_IN, *TABLE_MEASURES):
         raise DedupError(f'"{name}" is a built-in measure. Register yours under another name.')
     if not callable(function):
         raise DedupError(f'measure "{name}": {function!r} is not a function of two strings.')
@@ -40,7 +41,10 @@ def measure_names() -> list[str]:
 
 
 def find_measure(name: str, place: str = "") -> Measure:
-    return (BUILT_IN | _registered)[resolve("measure", name, measure_names(), place)]
+    known = BUILT_IN | _registered
+    if (name := resolve("measure", name, [*known, *TABLE_MEASURES], place)) in TABLE_MEASURES:
+        raise DedupError(f'{place or "measure"}: "{name}" depends on the whole table, so only a model can name it.')
+    return known[name]
 
 
 def similarity(name: str, left: pa.Array, right: pa.Array) -> pa.Array:

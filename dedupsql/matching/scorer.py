@@ -1,24 +1,35 @@
 """The score of a pair: the network's result, on a scale that means the same for every table."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dedupsql.arrays import Bools, Floats, Ints
+from dedupsql.matching.measures import TABLE_MEASURES
 from dedupsql.matching.network import Network
 from dedupsql.matching.wording import Wording
 from dedupsql.model.format import Model
 
 HIGHEST_UNEQUAL = 1 - 1e-9
-TELLING_SHARE = 0.4  # of the heaviest field's weight; a row that holds less, such as a country alone, matches nothing
+TELLING_SHARE = 0.6  # of the heaviest field's weight; a row that holds less, such as a country alone, matches nothing
 
 
 class Scorer:
     def __init__(self, model: Model, wording: Wording) -> None:
         self.model, self.wording = model, wording
-        self.network = Network(model, wording.tree, wording.leaves(model.fields))
+        fields = tuple(
+            replace(field, joined=True) if field.measure in TABLE_MEASURES else field
+            for field in model.fields
+            if field.weight or field.measure not in TABLE_MEASURES
+        )
+        self.network = Network(replace(model, fields=fields), wording.tree, wording.leaves(fields))
         self.rows = self.network.rows
         parts = [part for part in self.network.root.parts if part.field.role != "veto"]
         held = sum(part.field.weight * part.present for part in parts)
         self.telling: Bools = held >= TELLING_SHARE * max(part.field.weight for part in parts)
+        for part in self.network.root.parts:
+            if part.field.measure == "conflict":  # a name is always telling
+                self.telling |= part.present
 
     def score(self, left: Ints, right: Ints, floor: float = 0.0) -> Floats:
         """0 for a pair under the floor."""

@@ -9,13 +9,12 @@ from dedupsql.arrays import Ints, owners_of
 from dedupsql.matching.alignment import WordsLeaf
 from dedupsql.matching.closeness import ClosenessLeaf
 from dedupsql.matching.leaves import Leaf
+from dedupsql.matching.measures import TABLE_MEASURES
 from dedupsql.matching.readings import FieldWords, read_words
 from dedupsql.matching.words import Words, weigh
 from dedupsql.model.format import Field
 from dedupsql.progress import in_parallel
 from dedupsql.sources.shred import Node
-
-WORD_MEASURES = ("words", "conflict")
 
 
 class Wording:
@@ -23,9 +22,9 @@ class Wording:
 
     def __init__(self, tree: Node, fields: Sequence[Field]) -> None:
         self.tree = tree
-        read = [
-            field for field in fields if field.weight and (field.joined or tree.find(field.path).values is not None)
-        ]
+        paths = {field.path for field in fields if field.weight}
+        is_inner = {path: any(other.startswith(f"{path}/") for other in paths) for path in paths}
+        read = [field for field in fields if field.weight and (field.joined or not is_inner[field.path])]
         self._first_fields = list({field.path: field for field in reversed(read)}.values())
         self._first_fields.sort(key=lambda field: field.path)
 
@@ -45,10 +44,10 @@ class Wording:
         """The leaves of those fields whose measures depend on the whole table."""
         leaves: dict[Field, Leaf] = {}
         for field in fields:
-            if field.weight and field.measure in WORD_MEASURES:
-                leaves[field] = WordsLeaf(self.words, self._read[1], self.number(field), field)
-            elif field.weight and field.measure == "closeness":
+            if field.measure == "closeness":
                 leaves[field] = ClosenessLeaf(field, self.tree.find(field.path))
+            elif field.measure in TABLE_MEASURES:
+                leaves[field] = WordsLeaf(self.words, self._read[1], self.number(field), field)
         return leaves
 
     @cached_property

@@ -1,6 +1,7 @@
 """Rows as words, each weighted by how rare it is."""
 
 from collections.abc import Sequence
+from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dedupsql.arrays import Floats, Ints, codes_of, offsets_of
+from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of
 from dedupsql.kernels import kernel, kernel_helper
 from dedupsql.matching.readings import FieldWords
 from dedupsql.progress import in_parallel
@@ -17,7 +18,8 @@ from dedupsql.progress import in_parallel
 # as common as its length suggests.
 IMAGINED_ROWS = 300
 INFORMATION_PER_BYTE = 1.6
-HOLDERS_TRIED = 16
+MOST_WORDS = 2_000  # of one value are compared
+HOLDERS_TRIED, WORDS_TRIED = 16, 64
 HASH_PRIME = 2**31 - 1
 
 
@@ -29,8 +31,10 @@ WORD = np.dtype(
         ("head", np.int32),  # the hash of its first four characters
         ("tail", np.int32),  # and of its last four
         ("initial", np.int32),
-        ("last", np.int32),
+        ("second", np.int16),  # of these two characters, only the low bits
+        ("last", np.int16),
         ("length", np.int16),
+        ("family", np.uint8),  # its line in synonyms.txt, or 0
         ("has_digit", np.bool_),
     ],
     align=True,
@@ -45,6 +49,7 @@ class Words(NamedTuple):
     offsets: Ints  # field f of row r holds word[offsets[r * fields + f]:offsets[r * fields + f + 1]], each word once
     word: Ints
     weight: Floats  # the information in each of those words, shared among the fields of its row that repeat it
+    can_stray: Bools  # whether finding that word in another field means anything: for a lone character it does not
     holders: Ints  # per word of the vocabulary, how many rows hold it
     vocabulary: Vocabulary
 
@@ -67,8 +72,9 @@ def weigh(fields: Sequence[FieldWords]) -> tuple[Words, pa.Array]:
     (offsets, word, repeats, holders, entities), vocabulary = in_parallel("weighing words", lambda do: do(), stages)
     imagined = IMAGINED_ROWS * np.exp(-2 - INFORMATION_PER_BYTE * pc.binary_length(spellings).to_numpy())
     information = np.log((len(sizes) + IMAGINED_ROWS) / (np.maximum(entities - 1, 1) + imagined))
+    information *= 1 - (np.maximum(entities - 2, 0) / (len(sizes) + 3)) ** 2  # yet a word in every row is not rare
     weight = information.astype(np.float32)[word] / repeats
-    return Words(len(fields), offsets, word, weight, holders, vocabulary), spellings
+    return Words(len(fields), offsets, word, weight, (vocabulary["length"] > 1)[word], holders, vocabulary), spellings
 
 
 def _vocabulary(spellings: pa.Array) -> Vocabulary:
@@ -77,6 +83,10 @@ def _vocabulary(spellings: pa.Array) -> Vocabulary:
     characters = np.frombuffer(text[0].as_py().encode("utf-32-le"), np.int32)
     vocabulary = np.zeros(len(spellings), WORD)
     kernel(_describe, 10 * len(characters))(vocabulary, characters, offsets_of(length))
+    lines = (files(__package__) / "synonyms.txt").read_text().splitlines()
+    family_of = {word: number for number, line in enumerate(lines, 1) for word in line.split()}
+    place = pc.index_in(spellings, pa.array(list(family_of), spellings.type))
+    vocabulary["family"] = pa.array(family_of.values()).take(place).fill_null(0)
     return vocabulary
 
 
@@ -89,32 +99,39 @@ def _describe(vocabulary: Vocabulary, characters: Ints, offsets: Ints) -> None:
         word["hash"] = _hash(characters, start, stop)
         word["head"] = _hash(characters, start, min(start + 4, stop))
         word["tail"] = _hash(characters, max(stop - 4, start), stop)
-        word["initial"], word["last"], word["length"] = characters[start], characters[stop - 1], min(stop - start, 999)
+        word["initial"], word["length"] = characters[start], min(stop - start, 999)
+        word["second"], word["last"] = characters[min(start + 1, stop - 1)] & 0x7FFF, characters[stop - 1] & 0x7FFF
 
 
 @kernel_helper
 def _hash(characters: Ints, start: int, stop: int) -> int:
     value = 1
     for place in range(start, stop):
-        value = (value * 1_000_003 + int(characters[place])) % HASH_PRIME
+        value = hash_step(value, characters[place])
     return value
+
+
+@kernel_helper
+def hash_step(value: int, character: int) -> int:
+    return (value * 1_000_003 + int(character)) % HASH_PRIME
 
 
 def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tuple[Ints, Ints, Ints, Ints, Floats]:
     """Lay the words out row by row, and count for each word the rows and the entities that hold it."""
     rows, fields = sizes.shape
-    offsets = np.zeros(rows * fields + 1, np.int64)
+    offsets = np.zeros(rows * fields + 1, np.int32)
     word, repeats = np.empty(len(codes), np.int32), np.empty(len(codes), np.uint8)
     seen = np.zeros((vocabulary, 4), np.int32)  # side by side, as they are read together
     last_row, last_field, times, holders = seen[:, 0], seen[:, 1], seen[:, 2], seen[:, 3]
     last_row[:] = -1
     holders_alike = np.zeros(vocabulary, np.int32)
-    earlier_holder = np.empty(sizes.sum(axis=1).max() if rows else 0, np.int32)
+    earlier_holder = np.empty(fields * MOST_WORDS, np.int32)
     end = 0
     for row in range(rows):
         start = end
         for field in range(fields):
-            for code in codes[cursors[field] : cursors[field] + sizes[row, field]]:
+            for place in range(cursors[field], cursors[field] + min(sizes[row, field], MOST_WORDS)):
+                code = codes[place]
                 earlier_holder[end - start] = -1
                 if last_row[code] != row:
                     if holders[code] <= HOLDERS_TRIED:
@@ -134,17 +151,12 @@ def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tup
             other = earlier_holder[slot - start]
             if other >= 0 and holders[word[slot]] > 2:
                 if other != tried:
-                    theirs = word[offsets[other * fields] : offsets[other * fields + fields]]
-                    tried, alike = other, _mostly_shared(theirs, end - start, last_row, row)
+                    first, shared = offsets[other * fields], 0
+                    size = min(offsets[other * fields + fields] - first, WORDS_TRIED)
+                    for theirs in range(first, first + size):
+                        shared += int(last_row[word[theirs]] == row)
+                    tried, alike = other, 3 * shared > 2 * max(size, min(end - start, WORDS_TRIED))
                 holders_alike[word[slot]] += alike
     # The words of an entity with many rows are rare all the same: rows that look alike count as one holder.
     chance_alike = np.maximum(holders_alike - 2, 0) / np.maximum(np.minimum(holders - 1, HOLDERS_TRIED), 1)
     return offsets, word[:end], repeats[:end], holders.copy(), holders / (1 + chance_alike * (holders - 1))
-
-
-@kernel_helper
-def _mostly_shared(theirs: Ints, own_size: int, last_row: Ints, row: int) -> bool:
-    shared = 0
-    for word in theirs[:64]:
-        shared += int(last_row[word] == row)
-    return 3 * shared > 2 * min(max(len(theirs), own_size), 64)

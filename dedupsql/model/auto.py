@@ -26,7 +26,7 @@ def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules
     rows = len(index.source)
     fields = [field for field in described if field.weight]
     typical = weights.profile(wording, fields)
-    fields = weights.tolerant(fields, typical)
+    fields = weights.tolerant(fields, typical, rows)
     random_pairs = distinct_pairs(*np.random.default_rng(0).integers(0, max(rows, 1), (2, RANDOM_PAIRS)))
     surprise = weights.surprise(fields, typical, compare(wording.leaves(fields), *random_pairs))
     fields = weights.weighted(fields, surprise)

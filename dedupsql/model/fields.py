@@ -22,7 +22,7 @@ DATE = (
 COMPACT_DATE = r"^\s*[12]\d{3}[01]\d[0-3]\d\s*$"
 CODE = r"^\s*[+(]*(?:\d[-+() ./]*){7,}$"  # such as a phone number, however it is punctuated
 UUID = r"^[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}$"
-COUNTER = r"^\D{0,12}?(?P<count>\d{1,15})$"
+COUNTER = r"^[\pL_#-]{0,12}(?P<count>\d{1,15})$"
 
 
 def describe(tree: Node, paths: list[str]) -> tuple[Field, ...]:
@@ -31,12 +31,16 @@ def describe(tree: Node, paths: list[str]) -> tuple[Field, ...]:
     rows = min(len(tree.offsets) - 1, SAMPLE)
     samples = [as_text(node.values.slice(0, node.row_offsets[rows])) for node in nodes if node.values is not None]
     by_row = [_by_row(node, sample, rows) for node, sample in zip(nodes, samples, strict=True)]
+    # Without its key, a table of categories alone would be nothing but duplicates.
+    can_spare_keys = sum(len(values) >= min(rows / 5, 50) for _, values in by_row) > 1
     fields = []
     for node, sample, (codes, values) in zip(nodes, samples, by_row, strict=True):
         others = [other for other, _ in by_row if other is not codes]
         placeholders = tuple(values[code].as_py() for code in _placeholders(codes, others))
-        weight = 0.0 if _is_useless(node, sample, len(values)) else 1.0
-        field = Field(node.path, "words", weight=weight, default=0.0, joined=True, placeholders=placeholders)
+        is_useless = _is_constant(node, len(values)) or (can_spare_keys and _is_key(node, sample, len(values)))
+        field = Field(
+            node.path, "words", weight=float(not is_useless), default=0.0, joined=True, placeholders=placeholders
+        )
         fields.append(_read_as_it_looks(field, node, sample))
     return tuple(field if any(f.weight for f in fields) else replace(field, weight=1.0) for field in fields)
 
@@ -58,21 +62,19 @@ def _share(sample: pa.Array, pattern: str) -> float:
     return pc.match_substring_regex(sample, pattern).true_count / len(sample)
 
 
-def _is_useless(node: Node, sample: pa.Array, distinct: int) -> bool:
-    """Whether the field is empty or constant, or a key that only counts or tags the rows."""
-    assert node.values is not None
+def _is_constant(node: Node, distinct_in_sample: int) -> bool:
+    """Or empty. Among a handful of rows, one value is no sign of a constant."""
+    most = int(node.row_offsets[-1] >= 10)
+    return distinct_in_sample <= most and pc.count_distinct(normalise(as_text(node.values).unique())).as_py() <= most
+
+
+def _is_key(node: Node, sample: pa.Array, distinct_in_sample: int) -> bool:
+    """Whether the field only counts or tags the rows."""
     rows = len(node.row_offsets) - 1
-    if (
-        distinct <= (len(sample) >= 10)
-        and normalise(node.values.unique()).drop_null().unique()[distinct:].to_pylist() == []
-    ):
-        return True
-    if len(node.values) != rows or distinct < len(sample) or not distinct:
+    if node.row_offsets[-1] != rows or not 0 < distinct_in_sample == len(sample):
         return False
     counts = pc.struct_field(pc.extract_regex(sample, COUNTER), "count").cast(pa.int64())
-    if counts.null_count:
-        return _share(sample, UUID) == 1
-    return pc.max(counts).as_py() - pc.min(counts).as_py() < 3 * rows
+    return _share(sample, UUID) == 1 if counts.null_count else np.ptp(counts.to_numpy()) < 1.5 * rows
 
 
 def _by_row(node: Node, sample: pa.Array, rows: int) -> tuple[Ints, pa.Array]:

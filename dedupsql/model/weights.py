@@ -7,6 +7,7 @@ import numpy as np
 
 from dedupsql.arrays import Floats, ranges
 from dedupsql.matching.wording import Wording
+from dedupsql.matching.words import IMAGINED_ROWS
 from dedupsql.model.format import Field
 from dedupsql.model.sample import Compared, similarities
 
@@ -41,9 +42,10 @@ def profile(wording: Wording, fields: list[Field]) -> Profile:
     return Profile(*np.array(columns).T)
 
 
-def tolerant(fields: list[Field], typical: Profile) -> list[Field]:
+def tolerant(fields: list[Field], typical: Profile, rows: int) -> list[Field]:
     """The fields, set to doubt common values and to mind missing ones as far as suits each."""
-    doubts = np.minimum(DOUBT_SHARE * typical.information, MOST_DOUBT).round(2).tolist()
+    most_doubt = min(np.log(rows + IMAGINED_ROWS) / 4, MOST_DOUBT)  # in a small table, no word is very rare
+    doubts = np.minimum(DOUBT_SHARE * typical.information, most_doubt).round(2).tolist()
     missing = (MISSING * np.sqrt(typical.filled)).round(2).tolist()
     return [replace(f, doubt=doubt, missing=kept) for f, doubt, kept in zip(fields, doubts, missing, strict=True)]
 
@@ -81,9 +83,12 @@ def reliability(matches: list[Compared]) -> Floats:
 def vetoes(fields: list[Field], typical: Profile) -> list[Field]:
     """Entities share addresses, phones and authors, but not names: the field that names them gets a veto."""
     weights = np.array([field.weight for field in fields])
-    has_words = np.array([field.measure == "words" for field in fields])
-    share = weights * typical.filled / weights.sum() * (has_words & (typical.with_digits < 0.15) & (typical.words < 15))
+    share = weights * typical.filled / weights.sum() * [field.measure == "words" for field in fields]
+    names = share * (typical.with_digits < 0.15) * (typical.words < 15)
+    # A product's title or an address is worded too freely for that, but its numbers must agree.
+    titles = share * (typical.with_digits < 0.55) * (typical.words > 1.5) * (typical.words < 30)
+    measure, share = ("conflict", names) if 2 * names.max() >= titles.max() else ("number_conflict", titles)
     strength = round(min(VETO_PER_SHARE * float(share.max()), STRONGEST_VETO), 2)
     name = fields[share.argmax()]
-    veto = replace(name, measure="conflict", role="veto", weight=strength, missing="default", doubt=Field.doubt)
+    veto = replace(name, measure=measure, role="veto", weight=strength, missing="default", doubt=Field.doubt)
     return [veto] if strength else []
