@@ -3,7 +3,6 @@
 import operator
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,66 +49,67 @@ class Summed:
 
     def __init__(self, constraint: SqlConstraint, trees: list[exp.Expr], rows: Listed) -> None:
         self._trees, self._sides = trees, _sides(trees[0])
-        calls = {_name(call): exp.cast(call, "DOUBLE") for tree in trees for call in aggregate_calls(tree)}
+        calls = {sql_of(call): exp.cast(call, "DOUBLE") for tree in trees for call in aggregate_calls(tree)}
         shares = map(_amounts, constraint.select(rows.groups(), list(calls.values())))
         self._shares = dict(zip(calls, shares, strict=True))
-        self._size = sum(map(np.abs, self._shares.values()), np.zeros(len(rows.sizes)))
-        self.is_exact = len(trees) == 1 and isinstance(trees[0], exp.EQ | exp.NullSafeEQ)
-        self.alone = self.read(Listed.of_table(np.arange(len(self._size))[:, None]))
+        self._size = np.max([np.abs(shares) for shares in self._shares.values()], axis=0)
+        self._is_ratio = any(_is_from_rows(ratio.expression) for tree in trees for ratio in tree.find_all(exp.Div))
+        self.is_equality = len(trees) == 1 and isinstance(trees[0], exp.EQ | exp.NullSafeEQ) and not self._is_ratio
         self.speaks: Bools = self._size > 0
+        self.alone = self._read(lambda values: values)
 
     def read(self, family: Family) -> Reading:
-        sums = {name: family.total(shares) for name, shares in self._shares.items()}
-        noise = NOISE * family.total(self._size)
+        return self._read(family.total)
+
+    @np.errstate(all="ignore")
+    def _read(self, total: Callable[[Floats], Floats]) -> Reading:
+        sums, size = {name: total(shares) for name, shares in self._shares.items()}, total(self._size)
 
         def value(tree: exp.Expr) -> Any:
             if type(tree) in _ARITHMETIC:
                 return _ARITHMETIC[type(tree)](*map(value, tree.iter_expressions()))
-            return float(tree.name) if isinstance(tree, exp.Literal) else sums[_name(tree)]
+            return float(tree.name) if isinstance(tree, exp.Literal) else sums[sql_of(tree)]
 
-        holds = np.ones(len(noise), np.bool_)
-        with np.errstate(all="ignore"):
-            for tree in self._trees:
-                gap = value(tree.this) - value(tree.expression)
-                holds &= _COMPARISONS[type(tree)](np.where(np.abs(gap) <= noise, 0, gap), 0)
-            return Reading(holds, *(np.broadcast_to(value(side), len(holds)) for side in self._sides))
+        holds = np.ones(len(size), np.bool_)
+        for tree in self._trees:
+            left, right = value(tree.this), value(tree.expression)
+            is_noise = np.abs(left - right) < 2 * NOISE * (np.abs(left) if self._is_ratio else size)
+            holds &= _COMPARISONS[type(tree)](np.where(is_noise, 0, left - right), 0)
+        return Reading(holds, *(np.broadcast_to(value(side), len(holds)) for side in self._sides))
 
 
 class Evaluated:
-    """Any other condition. The constraint's own evaluator is asked about every group."""
+    """Any other condition. The constraint's own evaluator is asked, and about no group twice."""
 
-    is_exact = False
+    is_equality = False
 
     def __init__(self, constraint: Constraint, trees: list[exp.Expr], rows: Listed) -> None:
         self._constraint, self._trees, self._rows = constraint, trees, rows
-        self.alone = self.read(Listed.of_table(np.arange(len(rows.sizes))[:, None]))
-
-    @cached_property
-    def speaks(self) -> Bools:
-        if not self._sides:
-            return np.ones(len(self.alone.holds), np.bool_)
-        return (self.alone.left != 0) | (self.alone.right != 0)
+        self._sides = _numeric_sides(constraint, trees[0], rows) if isinstance(constraint, SqlConstraint) else []
+        nodes = np.arange(len(rows.sizes))
+        self._tokens = np.random.default_rng(0).integers(1 << 64, size=len(nodes), dtype=np.uint64)
+        self._asked, self._answers = np.zeros(0, np.uint64), np.zeros((3, 0))  # by the sum of a group's tokens
+        self.alone = self.read(Listed.of_table(nodes[:, None]))
+        self.speaks: Bools = (self.alone.left != 0) | (self.alone.right != 0) | (not self._sides)
 
     def read(self, family: Family) -> Reading:
-        groups = family.listed().through(self._rows).groups()
-        nothing = [np.zeros(len(groups.starts))] * 2
-        if not isinstance(self._constraint, SqlConstraint):
-            return Reading(self._constraint.holds(groups), *nothing)
-        holds, *sides = self._constraint.select(groups, [exp.and_(*self._trees), *self._sides])
-        truth = holds.cast(pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False)
-        return Reading(truth, *(map(_amounts, sides) if sides else nothing))
+        keys, first, code = np.unique(family.total(self._tokens), return_index=True, return_inverse=True)
+        is_new = np.searchsorted(self._asked, keys) == np.searchsorted(self._asked, keys, side="right")
+        if is_new.any():
+            places = np.searchsorted(self._asked, keys[is_new])
+            self._answers = np.insert(self._answers, places, self._ask(family.listed().where(first[is_new])), axis=1)
+            self._asked = np.insert(self._asked, places, keys[is_new])
+        holds, left, right = self._answers[:, np.searchsorted(self._asked, keys)[code]]
+        return Reading(holds > 0, left, right)
 
-    @cached_property
-    def _sides(self) -> list[exp.Expr]:
-        """The sides, if both are numbers that come from the rows."""
-        if not isinstance(self._constraint, SqlConstraint) or type(self._trees[0]) not in _COMPARISONS:
-            return []
-        sides = _sides(self._trees[0])
-        samples = self._constraint.select(self._rows.where(np.arange(1)).groups(), sides)
-        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-        are_numbers = all(any(is_kind(sample.type) for is_kind in kinds) for sample in samples)
-        from_rows = all(list(aggregate_calls(side)) for side in sides)
-        return [exp.cast(side, "DOUBLE") for side in sides] if are_numbers and from_rows else []
+    def _ask(self, nodes: Listed) -> Floats:
+        groups, answers = nodes.through(self._rows).groups(), np.zeros((3, len(nodes.sizes)))
+        if isinstance(self._constraint, SqlConstraint):
+            trees = [exp.cast(tree, "DOUBLE") for tree in (exp.and_(*self._trees), *self._sides)]
+            answers[: len(trees)] = list(map(_amounts, self._constraint.select(groups, trees)))
+        else:
+            answers[0] = self._constraint.holds(groups)
+        return answers
 
 
 Condition = Summed | Evaluated
@@ -121,7 +121,7 @@ def conditions_of(constraint: Constraint, rows: Listed) -> list[Condition]:
         return [Evaluated(constraint, [], rows)]
     alike = defaultdict(list)
     for tree in constraint.conditions:
-        alike[frozenset(map(_name, aggregate_calls(tree)))].append(tree)
+        alike[frozenset(map(sql_of, aggregate_calls(tree)))].append(tree)
     return [
         (Summed if calls and all(map(_compares_sums, trees)) else Evaluated)(constraint, trees, rows)
         for calls, trees in alike.items()
@@ -133,7 +133,7 @@ def _compares_sums(tree: exp.Expr) -> bool:
 
 
 def _is_of_sums(tree: exp.Expr) -> bool:
-    if isinstance(tree, exp.Coalesce) and any(_name(default) != "0" for default in tree.expressions):
+    if isinstance(tree, exp.Coalesce) and any(sql_of(default) != "0" for default in tree.expressions):
         return False
     if type(tree) in _ARITHMETIC:
         return all(map(_is_of_sums, tree.iter_expressions()))
@@ -142,25 +142,28 @@ def _is_of_sums(tree: exp.Expr) -> bool:
     return is_additive or (isinstance(tree, exp.Literal) and tree.is_number)
 
 
+def _is_from_rows(tree: exp.Expr) -> bool:
+    return next(aggregate_calls(tree), None) is not None
+
+
 def _sides(comparison: exp.Expr) -> list[exp.Expr]:
-    """What is meant to be alike: a and b in `a >= b`, and also in `abs(a - b) < 5` and `a / b > 0.9`."""
-    for side in comparison.iter_expressions():
-        inner = side.unnest()
-        while isinstance(inner, exp.Abs | exp.Div) and (inner.find(exp.Abs) or not _has_two_amounts(inner)):
-            inner = inner.this.unnest()
-        if isinstance(inner, exp.Sub | exp.Div) and _has_two_amounts(inner):
-            others = [other for other in comparison.iter_expressions() if other is not side]
-            if side.find(exp.Abs) or not _has_two_amounts(comparison) or not others:
-                return [inner.this, inner.expression]
-    return [comparison.this, comparison.expression]
+    """The amounts that are meant to be alike: a and b in `a >= b`, `abs(a - b) < 0.1 * a` and `a / b > 0.9`."""
+    sides = [side.unnest() for side in comparison.iter_expressions()]
+    varying = list(filter(_is_from_rows, sides))
+    insides = [size.this.unnest() for size in comparison.find_all(exp.Abs)]
+    for inner in insides + (varying if len(varying) == 1 else []):
+        if isinstance(inner, exp.Sub | exp.Div) and all(map(_is_from_rows, inner.iter_expressions())):
+            return [inner.this, inner.expression]
+    return sides
 
 
-def _has_two_amounts(tree: exp.Expr) -> bool:
-    return all(list(aggregate_calls(part)) for part in tree.iter_expressions())
-
-
-def _name(tree: exp.Expr) -> str:
-    return sql_of(tree)
+def _numeric_sides(constraint: SqlConstraint, tree: exp.Expr, rows: Listed) -> list[exp.Expr]:
+    """The sides, if it is a comparison of two numbers that both come from the rows."""
+    if type(tree) not in _COMPARISONS or not all(map(_is_from_rows, sides := _sides(tree))):
+        return []
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    samples = constraint.select(rows.where(np.arange(1)).groups(), sides)
+    return sides if all(any(is_kind(sample.type) for is_kind in kinds) for sample in samples) else []
 
 
 def _amounts(values: pa.Array) -> Floats:

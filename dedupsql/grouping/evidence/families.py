@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Floats, Ints, offsets_of, ranges
+from dedupsql.arrays import Ints, offsets_of, ranges
 from dedupsql.grouping.groups import Groups
 
 
 class Listed(NamedTuple):
-    """Group i holds members[offsets[i]:offsets[i + 1]], and none is empty."""
+    """Group i holds members[offsets[i]:offsets[i + 1]]."""
 
     members: Ints
     offsets: Ints
 
     @staticmethod
     def of_labels(labels: Ints) -> "Listed":
-        """From labels that are numbered from 0, without a gap."""
-        return Listed(np.argsort(labels, kind="stable").astype(np.int32), offsets_of(np.bincount(labels)))
+        """Group i holds the nodes with the label i, in order. Where no node has it, pass over that group."""
+        members = np.sort(labels.astype(np.int64) << 32 | np.arange(len(labels))).astype(np.int32)
+        return Listed(members, offsets_of(np.bincount(labels)))
 
     @staticmethod
     def of_table(members: Ints) -> "Listed":
@@ -28,6 +29,10 @@ class Listed(NamedTuple):
     def sizes(self) -> Ints:
         return np.diff(self.offsets)
 
+    @property
+    def firsts(self) -> Ints:
+        return self.members[self.offsets[:-1]]
+
     def where(self, chosen: Ints) -> "Listed":
         sizes = self.offsets[chosen + 1] - self.offsets[chosen]
         return Listed(self.members[ranges(self.offsets[chosen], sizes)], offsets_of(sizes))
@@ -37,8 +42,11 @@ class Listed(NamedTuple):
         members, offsets = inner.where(self.members)
         return Listed(members, offsets[self.offsets])
 
-    def total(self, values: Floats) -> Floats:
+    def total(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values[self.members], self.offsets[:-1])
+
+    def unions(self, ones: Ints, others: Ints) -> "Listed":
+        return Listed.of_table(np.column_stack([ones, others])).through(self)
 
     def listed(self) -> "Listed":
         return self
@@ -53,7 +61,7 @@ class Subsets(NamedTuple):
     units: Listed
     width: int
 
-    def total(self, values: Floats) -> Floats:
+    def total(self, values: np.ndarray) -> np.ndarray:
         of_unit = self.units.total(values).reshape(-1, self.width)
         sums = np.zeros((len(of_unit), 1 << self.width), of_unit.dtype)
         for unit in range(self.width):

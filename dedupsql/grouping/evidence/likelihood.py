@@ -1,21 +1,32 @@
-"""What a condition says about a group: the log of how much likelier its state is for an entity than by chance."""
+"""What a condition says about a group: the log of how much likelier its state is for an entity than by chance.
+
+Chance is as many fragments drawn at random, a fragment being a node that shares its group with others. Nodes that
+have nothing to say, such as 0 = 0, count for nothing.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints
-from dedupsql.grouping.evidence.conditions import Condition, Reading
+from dedupsql.arrays import Bools, Floats, Ints, offsets_of
+from dedupsql.grouping.evidence.conditions import Condition, Reading, Summed
 from dedupsql.grouping.evidence.families import Family, Listed
 
-P = dict(trust=0.97, tw=20, z=0.02, zw=10, triv=0.35, trw=10, shape=20, cancel=0.05, rare=1, draws=4000)
+P = dict(riv=0.5, share=0.6, rounds=6, unknown=-6, width=8, hope=2, v=0, useless=0.15, floor=-6)
 
-# A group's state: it holds and so does each of its nodes; it holds only together; or it fails, by one of these gaps.
+# A group's state: it holds and so does each of its nodes; it holds only together; or it fails by some relative gap.
 EACH_HOLDS, HOLDS_TOGETHER, FAILS = 0, 1, 2
-_GAPS = np.array([0.002, 0.02, 0.1, 0.25, 0.5, 1 - 1e-9])
+_GAPS = np.array([0.002, 0.02, 0.1, 0.25, 0.5, 1 - 1e-9])  # beyond the last, one side has nothing
 GAP_BOUNDS = np.concatenate([-_GAPS[::-1], [0], _GAPS])
 STATES = FAILS + len(GAP_BOUNDS) + 1
-SIZES = np.array([1, 2, 3, 4, 6, 10, 24])
+SIZES = np.array([1, 2, 3, 4, 6, 10, 24])  # where the classes of sizes begin
+_CLASS_OF_SIZE = np.searchsorted(SIZES[1:], np.arange(SIZES[-1] + 1), side="right")
+_ALONE_OR_NOT = (slice(1), slice(1, None))
+
+# What is believed before any data is seen, and as firmly as if that many groups had shown it.
+TRUST, FRAGMENT_HOLDS, HOLDS_BY_LUCK, PARTS_HOLD = 0.97, 0.02, 0.05, 0.35
+PRIOR_GROUPS, PRIOR_FRAGMENTS = 20, 10
+DRAWS, COSTLY_DRAWS = 4000, 200
 
 
 class Weighed(NamedTuple):
@@ -24,108 +35,105 @@ class Weighed(NamedTuple):
 
 
 class Likelihood:
-    def __init__(self, condition: Condition) -> None:
-        self.condition = condition
-        self._fails = condition.speaks & ~condition.alone.holds
-        self._counts = condition.speaks + (self._fails.astype(np.int64) << 32)
-        self._rarity = _rarity(condition.alone, self._fails) if condition.is_exact and P["rare"] else None
+    """`trust` is the share of entities that obey the condition. The others meet it only by chance."""
+
+    def __init__(self, condition: Condition, groups: Listed, strangers: Listed) -> None:
+        self.condition, speaks = condition, condition.speaks
+        self._fails = speaks & ~condition.alone.holds
+        self._counts = speaks + (self._fails.astype(np.int64) << 32)
+        self._draws = DRAWS if isinstance(condition, Summed) else COSTLY_DRAWS
+        self._rarity = _rarity(condition.alone, self._fails) if condition.is_equality else None
+        holding = strangers.where(np.flatnonzero(strangers.total(self._counts) == 2)[: self._draws])
+        self._strangers_hold = (condition.read(holding).holds.sum() + 1) / (len(holding.sizes) + 1)
+        self.learn(groups)
 
     def learn(self, groups: Listed) -> None:
-        size, state, failing = self._states(groups)
-        speaks = self.condition.speaks
-        fragments = groups.members[np.repeat(size > 1, groups.sizes) & speaks[groups.members]]
+        size, _, state = self._states(groups)
+        seen = _tally(size[size > 0], state[size > 0])
+        fragments = groups.members[np.repeat(size > 1, groups.sizes) & self.condition.speaks[groups.members]]
         chance = self._chance(fragments)
-        seen = _tally(_size_class(size[size > 0]), state[size > 0])
+        held, failed, luck = seen[:, :FAILS].sum(axis=1), seen[:, FAILS:].sum(axis=1), chance[:, :FAILS].sum(axis=1)
 
-        by_chance = chance[:, :FAILS].sum(axis=1)
-        held, failed = seen[:, :FAILS].sum(axis=1), seen[:, FAILS:].sum(axis=1)
-        pooled = _trust(held, failed, by_chance, P["trust"])
-        trust = np.array(
-            [_trust(held[part], failed[part], by_chance[part], pooled) for part in (slice(1), slice(1, None))]
-        )
-        trust = trust[np.minimum(np.arange(len(SIZES)), 1)]
-        holds = trust + (1 - trust) * by_chance
+        pooled = _trust(held, failed, luck, TRUST)
+        trust, gaps = np.empty(len(SIZES)), chance[:, FAILS:] / chance[:, FAILS:].sum(axis=1, keepdims=True)
+        for part in _ALONE_OR_NOT:
+            trust[part] = _trust(held[part], failed[part], luck[part], pooled)
+            prior = PRIOR_GROUPS * gaps[part][0] + 1
+            gaps[part] = (seen[part, FAILS:].sum(axis=0) + prior) / (failed[part] @ gaps[part] + prior)
+        holds = trust + (1 - trust) * luck
+        expected = np.maximum(chance[:, EACH_HOLDS] / luck, trust * PARTS_HOLD ** (SIZES - 1))
+        each = (seen[:, EACH_HOLDS] + PRIOR_FRAGMENTS * expected) / (held + PRIOR_FRAGMENTS)
+        together = np.maximum(1 - each, 1e-6)
 
-        each = chance[:, EACH_HOLDS] / by_chance
-        each = np.maximum(each, trust * P["triv"] ** (SIZES - 1))
-        each = (seen[:, EACH_HOLDS] + P["trw"] * each) / (held + P["trw"])
-        each = np.clip(each, 1e-9, 1 - 1e-9)
-        gaps = chance[:, FAILS:] / (1 - by_chance[:, None])
-        expected = failed[:, None] * gaps
-        shape = np.empty_like(gaps)
-        for part in (slice(1), slice(1, None)):
-            prior = P["shape"] * gaps[part][0] + 1
-            shape[part] = (seen[part, FAILS:].sum(axis=0) + prior) / (expected[part].sum(axis=0) + prior)
-        self.table = np.log(
-            np.column_stack(
-                [
-                    holds * each / chance[:, EACH_HOLDS],
-                    holds * (1 - each) / chance[:, HOLDS_TOGETHER],
-                    (1 - trust[:, None]) * shape,
-                ]
-            )
-        )
         self.trust = float(trust[1])
-        self._obeying = trust * (1 - each)
-        self._all_fail = 1 - chance[:, EACH_HOLDS]
-        self.both_hold = float(self.table[1, EACH_HOLDS] - 2 * self.table[0, EACH_HOLDS])
-        self.one_holds = float(min(-self.table[0, EACH_HOLDS], 0))
+        self._alone = float(np.log(holds[0] / luck[0]))
+        self._offsetting = trust * together / (1 - chance[:, EACH_HOLDS])
+        ratios = [holds / luck, holds * together / chance[:, HOLDS_TOGETHER], (1 - trust[:, None]) * gaps]
+        self._table = np.log(np.column_stack(ratios))
+        # What a part that holds adds, beyond its own gain, when it joins a part that fails and one that holds.
+        both_hold = np.log(holds[1] * each[1] / holds[0] ** 2 / self._strangers_hold)
+        self.part_gains = min(-self._alone, 0.0), float(both_hold)
 
     def weigh(self, family: Family) -> Weighed:
-        size, state, failing = self._states(family)
-        size_class = _size_class(size)
-        gain = self.table[size_class, state]
+        size, failing, state = self._states(family)
+        size_class = _CLASS_OF_SIZE.take(size, mode="clip")
+        gain = self._table[size_class, state]
+        at = np.flatnonzero(state == EACH_HOLDS)
+        gain[at] = size[at] * self._alone + (size[at] - 1) * self.part_gains[1]
         if self._rarity is not None:
-            at = np.flatnonzero((state == HOLDS_TOGETHER) & (size > 0))
+            at = np.flatnonzero(state == HOLDS_TOGETHER)
             rarity = family.total(self._rarity)[at] / failing[at]
-            gain[at] = np.log(1 - self.trust + self._obeying[size_class[at]] * rarity / self._all_fail[size_class[at]])
-        gain[size == 0] = 0
-        return Weighed(gain, (state < FAILS) | (size == 0))
+            gain[at] = np.log(1 - self.trust + self._offsetting[size_class[at]] * rarity)
+        return Weighed(np.where(size > 0, gain, 0), (state < FAILS) & (size > 0))
 
+    @np.errstate(all="ignore")
     def _states(self, family: Family) -> tuple[Ints, Ints, Ints]:
+        """How many of each group's nodes speak, how many of those fail alone, and the group's state."""
         counts = family.total(self._counts)
-        size, failing = counts & 0xFFFFFFFF, counts >> 32
         holds, left, right = self.condition.read(family)
-        with np.errstate(all="ignore"):
-            gap = (left - right) / (np.abs(left) + np.abs(right) + 1e-300)
-        return size, np.where(holds, failing > 0, FAILS + np.searchsorted(GAP_BOUNDS, gap)), failing
+        state, fails = (counts >> 32 > 0).astype(np.int64), np.flatnonzero(~holds)
+        left, right = left[fails], right[fails]
+        state[fails] = FAILS + np.searchsorted(GAP_BOUNDS, (left - right) / (np.abs(left) + np.abs(right)))
+        return counts & 0xFFFFFFFF, counts >> 32, state
 
     def _chance(self, fragments: Ints) -> Floats:
-        """For each size, how often that many random fragments are in each state."""
-        z = P["z"]
+        """For each class of sizes, how often random fragments are in each state."""
         prior = np.empty((len(SIZES), STATES))
-        prior[:, EACH_HOLDS], prior[:, HOLDS_TOGETHER] = z**SIZES, P["cancel"] * (SIZES > 1) + 1e-9
+        prior[:, EACH_HOLDS], prior[:, HOLDS_TOGETHER] = FRAGMENT_HOLDS**SIZES, np.where(SIZES > 1, HOLDS_BY_LUCK, 1e-9)
         prior[:, FAILS:] = (1 - prior[:, :FAILS].sum(axis=1, keepdims=True)) / (STATES - FAILS)
         if not len(fragments):
             return prior
-        draws = min(P["draws"], 20 * len(fragments))
+        weight = min(len(fragments), self._draws)
+        draws = min(20 * weight, self._draws)
         sizes = np.repeat(SIZES, draws)
-        members = np.random.default_rng(0).choice(fragments, sizes.sum())
-        drawn = _tally(_size_class(sizes), self._states(Listed(members, np.append(0, np.cumsum(sizes))))[1]) / draws
-        weight = min(len(fragments), draws)
-        return (drawn * weight + prior * P["zw"]) / (weight + P["zw"])
+        drawn = Listed(np.random.default_rng(0).choice(fragments, sizes.sum()), offsets_of(sizes))
+        found = _tally(sizes, self._states(drawn)[2]) / draws
+        return (weight * found + PRIOR_FRAGMENTS * prior) / (weight + PRIOR_FRAGMENTS)
 
 
-def _size_class(size: Ints) -> Ints:
-    return np.searchsorted(SIZES[1:], np.arange(SIZES[-1] + 1), side="right").take(size, mode="clip")
+def _tally(size: Ints, state: Ints) -> Ints:
+    cells = _CLASS_OF_SIZE.take(size, mode="clip") * STATES + state
+    return np.bincount(cells, minlength=len(SIZES) * STATES).reshape(-1, STATES)
 
 
-def _tally(size_class: Ints, state: Ints) -> Ints:
-    return np.bincount(size_class * STATES + state, minlength=len(SIZES) * STATES).reshape(-1, STATES)
+def _trust(held: Ints, failed: Ints, luck: Floats, prior: float) -> float:
+    """The likeliest share of entities that obey the condition."""
+    trust = np.linspace(0.001, 0.999, 999)
+    obeyed = held @ np.log(trust + np.outer(luck, 1 - trust)) + PRIOR_GROUPS * prior * np.log(trust)
+    return float(trust[np.argmax(obeyed + (failed.sum() + PRIOR_GROUPS * (1 - prior)) * np.log(1 - trust))])
 
 
-def _trust(held: Ints, failed: Ints, by_chance: Floats, prior: float) -> float:
-    """The likeliest share of entities that obey the condition, if the others meet it only by chance."""
-    trust = np.linspace(0.001, 0.999, 999)[:, None]
-    fit = (held * np.log(trust + (1 - trust) * by_chance) + failed * np.log(1 - trust)).sum(axis=1, keepdims=True)
-    return float(trust.flat[np.argmax(fit + P["tw"] * (prior * np.log(trust) + (1 - prior) * np.log(1 - trust)))])
-
-
+@np.errstate(all="ignore")
 def _rarity(alone: Reading, fails: Bools) -> Floats:
-    """For each node that fails, one in how many such nodes would make up for exactly its gap."""
-    gaps = np.abs(alone.left - alone.right)[fails]
-    size = (np.abs(alone.left) + np.abs(alone.right))[fails]
-    _, code, counts = np.unique(gaps.astype(np.float32), return_inverse=True, return_counts=True)
+    """For each node that fails, one in how many such nodes would offset its gap exactly.
+
+    No gap is rarer than the table shows, or than its digits allow: 431.17 is one of tens of thousands, 400 of a few.
+    """
+    gaps = np.abs(alone.left[fails] - alone.right[fails]).astype(np.float32)
+    distinct, code, counts = np.unique(gaps, return_inverse=True, return_counts=True)
+    digits = np.nan_to_num(distinct / 10 ** np.floor(np.log10(distinct, dtype=np.float64)), nan=1)
+    for _ in range(6):
+        digits[np.abs(digits - np.rint(digits)) > 2e-7 * digits] *= 10
     rarity = np.zeros(len(fails))
-    rarity[fails] = 2 * (len(gaps) + 10) / (np.maximum(counts[code] - 2, 0) + 1)
+    rarity[fails] = np.minimum(2 * (len(gaps) + PRIOR_FRAGMENTS) / np.maximum(counts - 2, 0), 4 * digits)[code]
     return rarity

@@ -1,134 +1,127 @@
-"""Local search: solve windows exactly, keep the improvements that do not overlap, and look again around them."""
+"""Local search: solve windows exactly, keep the improvements that do not overlap, and look again where they were."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints, pair_keys, ranges
-from dedupsql.edges import Edges
-from dedupsql.grouping.evidence.exact import best_partitions
+from dedupsql.arrays import Floats, Ints
+from dedupsql.grouping.evidence.conditions import Summed
+from dedupsql.grouping.evidence.exact import TIE, Gains, best_partitions
 from dedupsql.grouping.evidence.families import Listed, Subsets
-from dedupsql.grouping.evidence.graph import Neighbours, Nodes, renumbered
-from dedupsql.grouping.evidence.likelihood import P, Likelihood
+from dedupsql.grouping.evidence.graph import Links, Marks, links_from
+from dedupsql.grouping.evidence.likelihood import Likelihood, P
 from dedupsql.grouping.evidence.windows import Windows, cut, windows_around
+from dedupsql.grouping.packing import greedy_packing
 from dedupsql.kernels import kernel
 from dedupsql.progress import batches, in_parallel
 
+WIDTH, COSTLY_WIDTH = 8, 5  # units in a window; fewer where DuckDB or Python must be asked about each subset
 PASSES = 8
+LARGE = 16  # nodes; a larger group enters only the windows of groups that are no smaller, or the work would be squared
+HOPELESS = -1.0  # log-odds that a link must pass, with all that the constraint may add, to make a neighbour
 SUBSETS_PER_BATCH = 1 << 17
-P.update(share=0.5, slack=4, doubt=3)
 
 
-@dataclass
+class Moves(NamedTuple):
+    """The windows that can be improved, and how."""
+
+    window: Ints
+    improvement: Floats
+    node: Ints
+    label: Ints  # per node: its new one
+    seed: Ints  # per node: of its window
+
+
+@dataclass(frozen=True)
 class Search:
-    nodes: Nodes
-    edges: Edges
-    neighbours: Neighbours
-    odds: Floats
-    likelihoods: list[Likelihood]
-    width: int
+    """A group's label is the number of one of its nodes."""
 
-    def improved(self, labels: Ints) -> Ints:
-        changed = np.ones(len(labels), np.bool_)
+    links: Links
+    marks: Marks
+    likelihoods: list[Likelihood]
+
+    def improved(self, labels: Ints, doubtful: Ints) -> Ints:
+        """After looking at the groups of the doubtful nodes."""
         for _ in range(PASSES):
+            if not len(doubtful):
+                break
             groups = Listed.of_labels(labels)
-            windows = self._windows(labels, groups, changed)
-            if not len(windows.pieces):
-                break
-            labels, changed = self._regrouped(labels, groups, windows)
-            if not changed.any():
-                break
+            windows = self._windows(labels, groups, np.flatnonzero(np.bincount(labels[doubtful])))
+            moves = self._moves(windows, groups)
+            winner = greedy_packing(windows.groups.where(moves.window).groups(), moves.improvement, len(labels))
+            made = winner[moves.seed] == moves.seed
+            labels, doubtful = labels.copy(), moves.node
+            labels[moves.node[made]] = moves.label[made]
         return labels
 
-    def _windows(self, labels: Ints, groups: Listed, changed: Bools) -> Windows:
-        weighed = [likelihood.weigh(groups) for likelihood in self.likelihoods]
-        gain = sum(each.gain for each in weighed)
-        need = sum(np.maximum(-each.gain, 0) * ~each.holds for each in weighed)
-        left, right = labels[self.edges.left], labels[self.edges.right]
-        hope = (
-            self.odds
-            + need[left]
-            + need[right]
-            + P["slack"] * np.minimum(np.minimum(need[left], need[right]), 3) / 3 * 2
+    @property
+    def _is_cheap(self) -> bool:
+        return all(isinstance(likelihood.condition, Summed) for likelihood in self.likelihoods)
+
+    def _windows(self, labels: Ints, groups: Listed, seeds: Ints) -> Windows:
+        sizes = groups.sizes
+        one, other, odds = links_from(self.links, groups.where(seeds).members)
+        seed, neighbour = labels[one], labels[other]
+        near = np.flatnonzero((seed != neighbour) & (odds > -np.inf))
+        near = near[sizes[neighbour[near]] <= np.maximum(sizes[seed[near]], LARGE)]
+        seed, neighbour, odds = seed[near], neighbour[near], odds[near]
+
+        gain, need = np.zeros((2, len(sizes)))  # the need is what a group loses by the conditions that it breaks
+        involved = np.flatnonzero(np.bincount(np.concatenate([seed, neighbour])))
+        for likelihood in self.likelihoods:
+            gains, holds = likelihood.weigh(groups.where(involved))
+            gain[involved] += gains
+            need[involved] += np.maximum(-gains, 0) * ~holds
+        pull = sum(max(likelihood.part_gains[1], 0) for likelihood in self.likelihoods)
+        hope = odds + pull + need[seed] + need[neighbour] + P["hope"] * np.minimum(need[seed], need[neighbour])
+        near = np.flatnonzero(hope > HOPELESS)
+        near = near[np.argsort(-odds[near], kind="stable")]
+        near = near[np.unique(seed[near].astype(np.int64) << 32 | neighbour[near], return_index=True)[1]]
+        seed, neighbour, odds = seed[near], neighbour[near], odds[near]
+
+        merged = self._gains(groups, seed, neighbour) - gain[seed] - gain[neighbour]
+        order = np.lexsort((-odds - np.maximum(merged, (need[seed] + need[neighbour]) / 2), seed))
+        seeds = seeds[(sizes[seeds] > 1) | (np.bincount(seed, minlength=len(sizes))[seeds] > 0)]
+        return windows_around(
+            seeds, seed[order], neighbour[order], sizes, P["width"] if self._is_cheap else COSTLY_WIDTH
         )
-        near = np.flatnonzero((left != right) & (self.edges.score > 0) & (hope > -1))
-        near = near[np.argsort(-self.odds[near], kind="stable")]
-        near = near[np.unique(pair_keys(left[near], right[near]), return_index=True)[1]]
-        left, right = left[near], right[near]
-        dirty = np.zeros(len(gain), np.bool_)
-        dirty[labels[changed]] = True
-        touched = dirty[left] | dirty[right]
-        dirty &= groups.sizes > 1
-        dirty[left[touched]] = dirty[right[touched]] = True
-        keep = dirty[left] | dirty[right]
-        left, right, near = left[keep], right[keep], near[keep]
-        unions = Listed.of_table(np.column_stack([left, right])).through(groups)
-        merged = sum(likelihood.weigh(unions).gain for likelihood in self.likelihoods) - gain[left] - gain[right]
-        promise = np.tile(self.odds[near] + np.maximum(merged, (need[left] + need[right]) / 2), 2)
-        seed, other = np.concatenate([left, right]), np.concatenate([right, left])
-        order = np.lexsort((-promise, seed))
-        order = order[dirty[seed[order]]]
-        return windows_around(np.flatnonzero(dirty), seed[order], other[order], groups.sizes, self.width)
 
-    def _regrouped(self, labels: Ints, groups: Listed, windows: Windows) -> tuple[Ints, Bools]:
+    def _gains(self, groups: Listed, ones: Ints, others: Ints) -> Floats:
+        unions = groups.unions(ones, others)
+        return np.sum([likelihood.weigh(unions).gain for likelihood in self.likelihoods], axis=0)
+
+    def _moves(self, windows: Windows, groups: Listed) -> Moves:
         widths, work = windows.widths, []
-        for width in range(2, self.width + 1):
+        for width in np.flatnonzero(np.bincount(widths)).tolist():
             chosen = np.flatnonzero(widths == width)
-            work += [
-                (chosen[batch], width) for batch in batches(len(chosen), SUBSETS_PER_BATCH >> width) if len(chosen)
-            ]
-        solve = kernel(best_partitions, 5 * int((3.0**widths).sum()))
-        joins = self.edges.score > 0
-        part_gains = np.array([(each.one_holds, each.both_hold) for each in self.likelihoods])
+            work += [(chosen[batch], width) for batch in batches(len(chosen), SUBSETS_PER_BATCH >> width)]
+        solve = kernel(best_partitions, int((4 * 3.0**widths + 2.0**widths * widths**2).sum()))
+        of_part = np.array([likelihood.part_gains for likelihood in self.likelihoods])
 
-        def solved(item: tuple[Ints, int]) -> tuple[Ints, Floats, Ints, Ints, Ints]:
-            chosen, width = item
-            places = ranges(
-                windows.groups.offsets[chosen], windows.groups.offsets[chosen + 1] - windows.groups.offsets[chosen]
-            )
-            members, pieces = windows.groups.members[places], windows.pieces[places]
-            units = cut(groups.where(members), pieces, self.neighbours, self.odds)
+        def moves_in(batch: tuple[Ints, int]) -> Moves:
+            chosen, width = batch
+            (labels, _), pieces = window = windows.where(chosen)
+            units = cut(groups.where(labels), pieces, self.links)
             weighed = [likelihood.weigh(Subsets(units, width)) for likelihood in self.likelihoods]
-            gains, holds = (np.stack(column).reshape(len(weighed), len(chosen), -1) for column in zip(*weighed))
+            own, holds = (np.reshape(column, (len(weighed), len(chosen), -1)) for column in zip(*weighed, strict=True))
+            gains = Gains(own, holds, of_part)
             improvement, leader = solve(
-                *units,
-                np.repeat(members, pieces),
+                units,
+                np.repeat(labels, pieces),
                 width,
-                *self.neighbours,
-                self.odds,
-                joins,
-                self.nodes.mark_offsets,
-                self.nodes.marks,
+                self.links,
+                self.marks,
                 gains,
-                holds,
-                part_gains,
-                P["share"],
+                float(P["share"]),
+                float(P["unknown"]),
             )
-            better = np.flatnonzero(np.repeat(improvement > 1e-6, width))
-            moved = units.where(better)
-            head = units.members[units.offsets[leader[better]]]
-            return (
-                chosen[improvement > 1e-6],
-                improvement[improvement > 1e-6],
-                np.repeat(chosen[better // width], moved.sizes),
-                moved.members,
-                np.repeat(head, moved.sizes),
-            )
+            better = improvement > 1000 * TIE
+            unit = np.flatnonzero(np.repeat(better, width))
+            moved = units.where(unit)
+            label, seed = units.firsts[leader[unit]], window.groups.firsts[unit // width]
+            return Moves(chosen[better], improvement[better], moved.members, *np.repeat([label, seed], moved.sizes, 1))
 
-        better, improvement, window, node, head = map(np.concatenate, zip(*in_parallel("grouping", solved, work)))
-        better = better[np.argsort(-improvement, kind="stable")]
-        taken = np.zeros(len(widths), np.bool_)
-        taken[better] = kernel(_disjoint, 10 * len(better))(*windows.groups.where(better), len(groups.sizes))
-        kept = taken[window]
-        labels, changed = groups.members[groups.offsets[:-1]][labels], np.zeros(len(labels), np.bool_)
-        labels[node[kept]], changed[node] = head[kept], True
-        return renumbered(labels), changed
-
-
-def _disjoint(members: Ints, offsets: Ints, count: int) -> Bools:
-    used, taken = np.zeros(count, np.bool_), np.zeros(len(offsets) - 1, np.bool_)
-    for window in range(len(taken)):
-        own = members[offsets[window] : offsets[window + 1]]
-        if not used[own].any():
-            used[own], taken[window] = True, True
-    return taken
+        # The evaluator has threads of its own, and a user's function may not expect any.
+        found = in_parallel("grouping", moves_in, work) if self._is_cheap else list(map(moves_in, work))
+        return Moves(*map(np.concatenate, zip(Moves(*np.zeros((5, 0), np.int32)), *found, strict=True)))

@@ -1,0 +1,34 @@
+"""Puts the text's log-odds on the scale of the constraint's: a monotone map, learnt from the groups found so far."""
+
+import numpy as np
+
+from dedupsql.arrays import Bools, Floats
+from dedupsql.grouping.evidence.likelihood import P
+
+# The map is straight between these log-odds. It starts by taking the text at its word, short of certainty.
+KNOTS = np.array([-28.0, -16, -13, -11, -9, -6, -3, -1.5, 0, 1.5, 3, 6, 12, 28])
+PRIOR = np.interp(KNOTS, [-28, -12, -3, 6, 28], [-16, -8, -3, 6, 14])
+STIFFNESS, ANCHOR = 2.0, 0.1  # what it costs to bend the prior, and to shift it
+RIVALRY = 0.5  # a pair is grouped less often than its odds say, since other pairs compete for its rows
+CELLS = np.linspace(KNOTS[0], KNOTS[-1], 225)
+NEWTON_STEPS = 20
+
+
+def fitted(odds: Floats, grouped: Bools) -> Floats:
+    """The map's value at each knot, by logistic regression of whether a pair shares a group."""
+    cell = np.rint(np.interp(odds, CELLS, np.arange(len(CELLS)))).astype(np.int64)
+    pairs, matches = np.bincount(cell, minlength=len(CELLS)), np.bincount(cell, grouped, len(CELLS))
+    shifts = np.eye(len(KNOTS))
+    basis, bends = np.column_stack([np.interp(CELLS, KNOTS, shift) for shift in shifts]), np.diff(shifts, axis=0)
+    penalty = STIFFNESS * bends.T @ bends + ANCHOR * shifts
+    values = PRIOR.copy()
+    for _ in range(NEWTON_STEPS):
+        chance = 1 / (1 + np.exp(P["riv"] - basis @ values))
+        slope = basis.T @ (matches - pairs * chance) - penalty @ (values - PRIOR)
+        curvature = basis.T * (pairs * chance * (1 - chance)) @ basis + penalty
+        values += np.clip(np.linalg.solve(curvature, slope), -1, 1)
+    return (np.maximum.accumulate(values) + np.minimum.accumulate(values[::-1])[::-1]) / 2
+
+
+def calibrated(odds: Floats, values: Floats) -> Floats:
+    return np.where(odds > -np.inf, np.interp(odds, KNOTS, values), -np.inf)
