@@ -29,11 +29,20 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
 
 
+def sums_of(items: Ints, offsets: Ints) -> Ints:
+    """The sum of each run, in the items' own type. An empty run gives 0."""
+    running = np.zeros(len(items) + 1, items.dtype)
+    np.cumsum(items, out=running[1:])
+    return np.diff(running[offsets])
+
+
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The column in one piece, and as plain values if it came dictionary-encoded."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def codes_of(column: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:

@@ -11,6 +11,7 @@ from dedupsql.errors import DedupError
 from dedupsql.grouping.partition import group
 from dedupsql.grouping.problem import Grouping, Problem
 from dedupsql.grouping.rules import build_rules, given_edges
+from dedupsql.kernels import warm_up
 from dedupsql.matching.matcher import Matcher, given_model
 from dedupsql.model.format import Model
 from dedupsql.options import Options
@@ -18,6 +19,7 @@ from dedupsql.progress import report
 from dedupsql.records import Records, prepare
 
 GIVEN_EDGES_THRESHOLD = 0.5
+SURE_TO_COMPILE = 2_000  # rows
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,10 @@ def run(rows: pa.Table, options: Options) -> Outcome:
 
 def pairs(rows: pa.Table, options: Options) -> Matching:
     model = given_model(options)
+    if len(rows) > SURE_TO_COMPILE and options.edges is None:
+        warm_up()
     records = prepare(rows, options, model and [field.path for field in model.fields])
+    pa.default_memory_pool().release_unused()
     rules = build_rules(records.named, records.ids, options)
     if options.edges is not None:
         threshold = GIVEN_EDGES_THRESHOLD if options.threshold is None else options.threshold

@@ -1,13 +1,15 @@
 """The user's rows, made ready for matching: checked, cut down to what is used, and in canonical order."""
 
 from dataclasses import dataclass, fields
+from functools import partial
+from operator import call
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dedupsql import steps
-from dedupsql.arrays import Ints
+from dedupsql.arrays import Ints, sums_of
 from dedupsql.errors import DedupError, resolve
 from dedupsql.grouping.rules import named_columns
 from dedupsql.matching.text import as_text
@@ -31,26 +33,42 @@ class Records:
 
 
 def prepare(rows: pa.Table, options: Options, model_paths: list[str] | None = None) -> Records:
-    root = shred(rows)
+    outline = shred(rows.slice(0, 0))
     key = resolve("column", options.id, rows.column_names, "id") if options.id else None
-    ids = _checked_ids(rows, key)
-    named = named_columns(options, root)
-    paths = _compared_paths(root, options, [*named, key] if key else named, model_paths)
-    compared = [leaf for leaf in root.leaves() if leaf.path in paths]
-    tiebreak = ids if key else _fingerprints(root.leaves(), len(rows))
-    table = {"fingerprint": _fingerprints(compared, len(rows)), "tiebreak": tiebreak, "position": np.arange(len(rows))}
-    position = steps.run("canonical_order", {"fingerprints": pa.table(table)})["position"].to_numpy()
+    named = named_columns(options, outline)
+    paths = _compared_paths(outline, options, [*named, key] if key else named, model_paths)
+    compared = _columns(outline, paths)
+
+    tasks = [partial(_checked_ids, rows, key), *(partial(_fingerprints, rows, column, paths) for column in compared)]
+    ids, *fingerprints = in_parallel("reading", call, tasks)
+    position = _canonical_order(sum(fingerprints, np.zeros(len(ids), np.uint64)), ids if key else rows)
 
     sees_everything = any(callable(getattr(options, option.name)) for option in fields(options))
-    parts = [ids, rows.select(_columns(root, paths)), rows if sees_everything else rows.select(_columns(root, named))]
-    ids, compared_rows, named_rows = in_parallel("reading", lambda part: _taken(part, position), parts)
-    return Records(position, ids, shred(compared_rows), paths, named_rows)
+    kept = rows.column_names if sees_everything else _columns(outline, named)
+    tasks = [partial(_sorted_node, rows, column, position) for column in compared]
+    tasks += [partial(ids.take, position), lambda: rows.select(kept).take(position) if kept else rows.select([])]
+    *children, ids, named_rows = in_parallel("reading", call, tasks)
+    each_row = np.arange(len(ids) + 1)
+    return Records(position, ids, Node("", each_row, each_row, children=tuple(children)), paths, named_rows)
 
 
-def _taken(part: pa.Table | pa.Array, position: Ints) -> pa.Table | pa.Array:
-    if isinstance(part, pa.Table) and not part.num_columns:
-        return part  # take would forget how many rows it has
-    return part.take(position)
+def _sorted_node(rows: pa.Table, column: str, position: Ints) -> Node:
+    return shred(rows.select([column]).take(position)).children[0]
+
+
+def _canonical_order(fingerprints: Ints, tiebreak: pa.Array | pa.Table) -> Ints:
+    """By fingerprint, then by id or, without one, by all that the row holds."""
+    position = np.argsort(fingerprints)
+    as_before = np.diff(fingerprints[position]) == 0
+    if as_before.any():
+        places = np.flatnonzero(np.append(as_before, False) | np.insert(as_before, 0, False))
+        tied = position[places]
+        second = tiebreak.take(tied)
+        if isinstance(second, pa.Table):
+            second = sum(_fingerprints(second, column) for column in second.column_names)
+        keys = pa.table({"first": fingerprints[tied], "second": second, "last": tied})
+        position[places] = tied[pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])]
+    return position
 
 
 def _checked_ids(rows: pa.Table, key: str | None) -> pa.Array:
@@ -60,12 +78,11 @@ def _checked_ids(rows: pa.Table, key: str | None) -> pa.Array:
     if ids.null_count:
         row = pc.index(ids.is_null(), True).as_py() + 1
         raise DedupError(f'id: the column "{key}" is NULL in row {row}. Give every row an id, or leave out id.')
-    counts = pc.value_counts(ids)
-    if len(counts) < len(ids):
-        value, count = counts.filter(pc.greater(counts.field("counts"), 1))[0].as_py().values()
-        raise DedupError(
-            f'id: the column "{key}" holds "{value}" {count} times. Name a unique column, or leave out id.'
-        )
+    if not np.diff(np.sort(_hashes(ids))).all():  # far quicker than counting texts
+        counts = pc.value_counts(ids)
+        for repeated in counts.filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist():
+            problem = f'the column "{key}" holds "{repeated["values"]}" {repeated["counts"]} times'
+            raise DedupError(f"id: {problem}. Name a unique column, or leave out id.")
     return ids
 
 
@@ -87,11 +104,14 @@ def _columns(root: Node, paths: list[str]) -> list[str]:
     return [column.path for column in root.children if any(node.path in paths for node in (column, *column.walk()))]
 
 
-def _fingerprints(leaves: list[Node], count: int) -> Ints:
-    """A hash of each row's values, whatever their types and the order of the columns."""
+def _fingerprints(rows: pa.Table, column: str, paths: list[str] | None = None) -> Ints:
+    """A hash of each row's values in a column, whatever their types and the order of their fields."""
+    total = np.zeros(len(rows), np.uint64)
+    for leaf in shred(rows.select([column])).leaves():
+        if paths is None or leaf.path in paths:
+            total += sums_of(_hashes(as_text(leaf.values)), leaf.row_offsets)
+    return total
 
-    def per_row(leaf: Node) -> Ints:
-        hashes = steps.run("hash_values", {"items": pa.table({"value": as_text(leaf.values)})})["hash"].to_numpy()
-        return np.diff(np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])[leaf.row_offsets])
 
-    return sum(in_parallel("reading", per_row, leaves), np.zeros(count, np.uint64))
+def _hashes(texts: pa.Array) -> Ints:
+    return steps.run("hash_values", {"items": pa.table({"value": texts})})["hash"].to_numpy()

@@ -1,6 +1,7 @@
 """Runs the named SQL steps in sql/. Values are bound, and names are quoted here and nowhere else."""
 
 import logging
+import os
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -37,9 +38,15 @@ def connect() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"enable_external_access": False, "python_enable_replacements": False})
 
 
+@cache
+def _scratch(process: int) -> duckdb.DuckDBPyConnection:
+    """Opening a database takes longer than most steps. What is registered on a cursor goes when that is closed."""
+    return connect()
+
+
 def run(name: str, tables: dict[str, pa.Table], values: dict[str, Any] | None = None, **fragments: str) -> pa.Table:
     """Run one step on Arrow tables, in a private database."""
-    with connect() as con:
+    with _scratch(os.getpid()).cursor() as con:
         for table_name, table in tables.items():
             con.register(table_name, table)
         try:

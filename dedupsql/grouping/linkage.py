@@ -13,12 +13,13 @@ from dedupsql.kernels import kernel, kernel_helper
 
 def link(edges: Edges, threshold: float, rules: Rules) -> Ints:
     """Each row's group, named by one of its rows."""
-    edges = edges.where(rules.block[edges.left] == rules.block[edges.right])
-    strong = np.flatnonzero((edges.score >= threshold) & (edges.score > 0))
     count = len(rules.block)
-    order = strong[
-        np.lexsort((edges.left[strong].astype(np.int64) * count + edges.right[strong], -edges.score[strong]))
-    ]
+    is_strong = (edges.score >= threshold) & (edges.score > 0)
+    may_join = rules.together != np.arange(count)
+    may_join[np.concatenate([rules.together[may_join], edges.left[is_strong], edges.right[is_strong]])] = True
+    matters = may_join[edges.left] & may_join[edges.right] & (rules.block[edges.left] == rules.block[edges.right])
+    edges, strong = edges.where(np.flatnonzero(matters)), np.flatnonzero(is_strong[matters])
+    order = strong[np.argsort(-edges.score[strong], kind="stable")]
     merge = kernel(_merge, 20 * len(edges.score) + 2 * count)
     return merge(*edges, order, float(threshold), rules.together, rules.mark_offsets, rules.marks)
 

@@ -4,15 +4,16 @@ Equal words pair first, also with a word in another field of the other row. Simi
 earns the commoner word's weight, times how alike the two are.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dedupsql.arrays import Bools, Floats, Ints
-from dedupsql.kernels import kernel
+from dedupsql.kernels import AHEAD, kernel, prefetch
 from dedupsql.matching.likeness import ANY_LIKENESS, NOT_AT_ALL, TYPING_ERRORS, Alike, alike
-from dedupsql.matching.words import Words
+from dedupsql.matching.words import Vocabulary, Words
 from dedupsql.model.format import Field
 
 CONTRADICTED = 2.0  # the charge for weight that is left on both sides
@@ -30,18 +31,18 @@ class Alignment(NamedTuple):
     blurred: Floats  # what words that are only alike fell short of
     rest: Floats  # [side, pair]: what found no partner
     rarest_rest: Floats  # [side, pair]: the heaviest such word
+    numbers_left: Bools  # [side, pair]: whether any such word has a digit
 
 
 class WordsLeaf:
-    def __init__(self, words: Words, spellings: NDArray[np.object_], number: int, field: Field) -> None:
-        self._words, self._spellings, self._number, self._field = words, spellings, number, field
-        self.present: Bools = words.sizes(number) > 0
+    def __init__(self, aligner: "Aligner", field: Field) -> None:
+        self._aligner, self._field, self.present = aligner, field, aligner.present
 
     def compare(self, left: Ints, right: Ints) -> Floats:
-        shared, blurred, rest, rarest_rest = self.align(left, right)
+        shared, blurred, rest, rarest_rest, numbers_left = self._aligner.align(left, right)
         contradicted = np.minimum(*rest)
         if self._field.measure == "number_conflict":
-            return 1 - min(self._field.weight, 1) * (contradicted > 0)
+            return 1 - min(self._field.weight, 1) * np.logical_and(*numbers_left)
         if self._field.measure == "conflict":
             sure = (np.minimum(*rarest_rest) - CONFLICT_FROM) / (CONFLICT_SURE - CONFLICT_FROM)
             telling = 6 * contradicted > shared  # one word in a long title is no conflict
@@ -49,12 +50,24 @@ class WordsLeaf:
         charge = blurred + CONTRADICTED * contradicted + ABSENT * abs(rest[0] - rest[1])
         return shared / (shared + charge + self._field.doubt + 1e-12)
 
+
+class Aligner:
+    """Aligns the values of one field. A field's veto asks about the same pairs as the field, so the answer is kept."""
+
+    def __init__(self, words: Words, spellings: NDArray[np.object_], number: int) -> None:
+        self._words, self._spellings, self._number = words, spellings, number
+        self.present: Bools = words.sizes(number) > 0
+        self._last = threading.local()
+
     def align(self, left: Ints, right: Ints) -> Alignment:
-        words = self._words
-        row_starts = np.stack([np.minimum(left, right), np.maximum(left, right)]).astype(np.int64) * words.fields
-        bounds = words.offsets.take(
-            row_starts + np.reshape([0, self._number, self._number + 1, words.fields], (4, 1, 1))
-        )
+        rows = np.stack([np.minimum(left, right), np.maximum(left, right)]).astype(np.int64)
+        if not np.array_equal(rows, getattr(self._last, "rows", ())):
+            self._last.rows, self._last.alignment = rows, self._aligned(rows)
+        return self._last.alignment
+
+    def _aligned(self, rows: Ints) -> Alignment:
+        words, edges = self._words, np.array([0, self._number, self._number + 1, self._words.fields])
+        bounds = words.offsets.take(rows * words.fields + edges[:, None, None])
         sizes = (bounds[2] - bounds[1]).astype(np.int64)
         pair_equal_words = kernel(_pair_equal_words, int((bounds[3] - bounds[0]).sum()))
         shared, slots, offsets = pair_equal_words(words.word, words.weight, words.can_stray, bounds, int(sizes.sum()))
@@ -65,11 +78,10 @@ class WordsLeaf:
             sizes[0] * sizes[1] < SHORT_VALUES, ANY_LIKENESS, np.where(is_related, TYPING_ERRORS, NOT_AT_ALL)
         )
         word, weight = words.word.take(slots), words.weight.take(slots).astype(np.float64)
-        found = alike(words, self._spellings, word, offsets, depth)
-        if self._field.measure == "number_conflict":
-            weight *= words.vocabulary["has_digit"][word]
-        letters = words.vocabulary["length"][word]
-        return Alignment(shared, *kernel(_pair_similar_words, 5 * len(slots))(shared, offsets, weight, letters, found))
+        described = words.vocabulary.take(word)
+        found = alike(words, self._spellings, word, described, offsets, depth)
+        pair_similar_words = kernel(_pair_similar_words, 10 * len(slots))
+        return Alignment(shared, *pair_similar_words(shared, offsets, weight, described, found))
 
 
 def _pair_equal_words(
@@ -84,6 +96,11 @@ def _pair_equal_words(
     last_in_bucket = np.full(BUCKETS, -1, np.int64)
     end = 0
     for pair in range(pairs):
+        soon = min(pair + AHEAD, pairs - 1)
+        for slot in (bounds[0, 1, soon], bounds[3, 1, soon]):
+            prefetch(word, slot)
+            prefetch(weight, slot)
+        prefetch(can_stray, bounds[1, 1, soon])
         for side in range(2):
             row_start, start = bounds[0, 1 - side, pair], bounds[1, 1 - side, pair]
             stop, row_stop = bounds[2, 1 - side, pair], bounds[3, 1 - side, pair]
@@ -92,8 +109,8 @@ def _pair_equal_words(
                 found = start + slot - own_start  # most often, it is in the same place
                 if found >= stop or word[found] != word[slot]:
                     for other in range(row_stop if is_indexed else row_start, row_stop):
-                        last_in_bucket[word[other] % BUCKETS] = other
-                    found, is_indexed = last_in_bucket[word[slot] % BUCKETS], True
+                        last_in_bucket[word[other] & (BUCKETS - 1)] = other
+                    found, is_indexed = last_in_bucket[word[slot] & (BUCKETS - 1)], True
                     found = found if row_start <= found < row_stop else -1
                     is_stray_barred = not can_stray[slot]
                     while found >= row_start and (word[found] != word[slot] or (is_stray_barred and found >= stop)):
@@ -108,12 +125,14 @@ def _pair_equal_words(
 
 
 def _pair_similar_words(
-    shared: Floats, offsets: Ints, weight: Floats, letters: Ints, found: Alike
-) -> tuple[Floats, Floats, Floats]:
+    shared: Floats, offsets: Ints, weight: Floats, described: Vocabulary, found: Alike
+) -> tuple[Floats, Floats, Floats, Bools]:
     """Add to `shared` the pairs of leftovers, best first. A word may take several parts, as far as its letters go."""
     part, whole, likeness, covered = found
     blurred, rest, rarest_rest = np.zeros(len(shared)), np.zeros((2, len(shared))), np.zeros((2, len(shared)))
-    unused, stop = letters.copy(), 0
+    numbers_left, stop = np.zeros((2, len(shared)), np.bool_), 0
+    letters = described["length"]
+    unused = letters.copy()
     for pair in range(len(shared)):
         start = stop
         while stop < len(part) and part[stop] < offsets[2 * pair + 2]:
@@ -135,4 +154,5 @@ def _pair_similar_words(
                 if unused[leftover] == letters[leftover]:
                     rest[side, pair] += weight[leftover]
                     rarest_rest[side, pair] = max(rarest_rest[side, pair], weight[leftover])
-    return blurred, rest, rarest_rest
+                    numbers_left[side, pair] |= described[leftover]["has_digit"]
+    return blurred, rest, rarest_rest, numbers_left

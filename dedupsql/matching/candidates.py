@@ -10,7 +10,7 @@ import numpy as np
 
 from dedupsql.arrays import Bools, Floats, Ints, offsets_of
 from dedupsql.grouping.problem import Rules
-from dedupsql.kernels import kernel
+from dedupsql.kernels import AHEAD, kernel, prefetch
 from dedupsql.matching.words import Words
 from dedupsql.progress import batches, in_parallel
 
@@ -68,7 +68,9 @@ def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
     marked = np.flatnonzero(np.diff(rules.mark_offsets))
     source[marked] = rules.marks[rules.mark_offsets[marked]]
     stretch_offsets = offsets_of(np.bincount(rows, minlength=count))
-    stretches = kernel(_stretches, 3 * len(rows))(rows, key_offsets, stretch_offsets, _reach(np.diff(key_offsets)))
+    stretches = np.empty(len(rows), np.int64)
+    reach = _reach(np.diff(key_offsets))
+    kernel(_fill_stretches, 3 * len(rows))(stretches, stretch_offsets.astype(np.int32), rows, key_offsets, reach)
     return Index(rows, stretch_offsets, stretches, source)
 
 
@@ -76,10 +78,14 @@ def neighbours(index: Index, words: Words, rows: Ints, least_keys: int = 0, leas
     """The best candidates of these rows, best first."""
 
     def of_batch(batch: slice) -> tuple[Ints, Ints, Ints, Floats]:
-        steps = 300 * len(rows[batch])
-        return kernel(_neighbours, steps)(index, words, rows[batch].astype(np.int32), least_keys, float(least_overlap))
+        found = kernel(_best_met, 300 * len(rows[batch]))(index, rows[batch].astype(np.int32), least_keys)
+        cells = found[:2].astype(np.int64) * words.fields
+        starts, stops = words.offsets.take(cells), words.offsets.take(cells + words.fields)
+        overlap = kernel(_overlaps, int((stops - starts).sum()))(words.word, words.weight, starts, stops)
+        left, right, keys = found.compress(overlap >= least_overlap, axis=1)
+        return left, right, keys, overlap[overlap >= least_overlap]
 
-    found = in_parallel("finding candidates", of_batch, batches(len(rows), min(4 * BATCH, len(rows) // 4 + 1000)))
+    found = in_parallel("finding candidates", of_batch, batches(len(rows), min(2 * BATCH, len(rows) // 4 + 1000)))
     return Neighbours(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -106,6 +112,10 @@ def _keys(words: Words, rows: Ints, usable: Ints) -> tuple[Ints, Ints]:
     for row in rows:
         start, size, lone = end, 0, 0  # a word that no other row holds is no key, though its head or tail may be
         for slot in range(offsets[row * fields], offsets[row * fields + fields]):
+            soon = row_words[min(slot + 2 * AHEAD, len(row_words) - 1)]
+            prefetch(holders, soon)
+            prefetch(known, soon)
+            prefetch(usable, soon)
             rank, place = int(holders[row_words[slot]]) << 32 | int(row_words[slot]), size
             while place and ranked[place - 1] > rank:
                 place -= 1
@@ -150,56 +160,67 @@ def _lists(keys: Ints, row_bits: int) -> tuple[Ints, Ints]:
     return rows[:end], key_offsets[: lists + 1]
 
 
-def _stretches(rows: Ints, key_offsets: Ints, stretch_offsets: Ints, reach: int) -> Ints:
-    stretches, cursors = np.empty(len(rows), np.int64), stretch_offsets.astype(np.int32)
+def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_offsets: Ints, reach: int) -> None:
     for key in range(len(key_offsets) - 1):
         start, stop = int(key_offsets[key]), int(key_offsets[key + 1])
         length, worth = min(stop - start, 2 * reach + 1), int(100 / np.sqrt(np.sqrt(float(stop - start)))) + 1
         for entry in range(start, stop):
+            prefetch(cursors, rows[min(entry + 4 * AHEAD, len(rows) - 1)])
+            prefetch(stretches, cursors[rows[min(entry + 2 * AHEAD, len(rows) - 1)]])
             stretches[cursors[rows[entry]]] = min(max(entry - reach, start), stop - length) << 16 | length << 8 | worth
             cursors[rows[entry]] += 1
-    return stretches
 
 
-def _neighbours(
-    index: Index, words: Words, rows: Ints, least_keys: int, least_overlap: float
-) -> tuple[Ints, Ints, Ints, Floats]:
+def _best_met(index: Index, rows: Ints, least_keys: int) -> Ints:
+    """Each row, the rows with which it shares the most keys, and the worth of those keys."""
     listed, stretch_offsets, stretches, source = index
-    fields, offsets, word, weight, _, holders, _ = words
-    found, overlaps = np.empty((3, NEIGHBOURS * len(rows)), np.int32), np.empty(NEIGHBOURS * len(rows))
-    met, worths = np.empty((2, MOST_KEYS * (2 * MOST_REACH + 1)), np.int32)
-    in_common, best = np.zeros(len(source), np.int16), np.empty(NEIGHBOURS + 1, np.int64)
-    is_held = np.zeros(len(holders), np.bool_)
+    found = np.empty((3, NEIGHBOURS * len(rows)), np.int32)
+    met, in_common = np.empty(MOST_KEYS * (2 * MOST_REACH + 1), np.int32), np.zeros(len(source), np.int16)
+    best = np.empty(NEIGHBOURS + 1, np.int64)
     end = 0
     for row in rows:
         meetings = kept = 0
-        # Short loops, each with one kind of far read, let the processor wait for many of them at once.
         for stretch in range(stretch_offsets[row], stretch_offsets[row + 1]):
-            start = stretches[stretch] >> 16
+            prefetch(listed, stretches[min(stretch + 2 * AHEAD, len(stretches) - 1)] >> 16)
+            soon = stretches[min(stretch + AHEAD, len(stretches) - 1)]
+            prefetch(in_common, listed[soon >> 16])
+            prefetch(in_common, listed[(soon >> 16) + 1])
+            start, worth = stretches[stretch] >> 16, stretches[stretch] & 255
             for entry in range(start, start + (stretches[stretch] >> 8 & 255)):
-                met[meetings], worths[meetings], meetings = listed[entry], stretches[stretch] & 255, meetings + 1
-        for meeting in range(meetings):
-            in_common[met[meeting]] += worths[meeting]
+                other = met[meetings] = listed[entry]
+                meetings += int(in_common[other] == 0)
+                in_common[other] += worth
         in_common[row] = 0
         for meeting in range(meetings):
-            other = int(met[meeting])
+            other = met[meeting]
             keys, in_common[other] = int(in_common[other]), 0
             if keys > least_keys and (source[row] < 0 or source[other] != source[row]):
                 place = kept
                 while place and best[place - 1] >> 32 < keys:
                     best[place], place = best[place - 1], place - 1
-                best[place], kept = keys << 32 | other, min(kept + 1, NEIGHBOURS)
-        own = 0.0
-        for slot in range(offsets[row * fields], offsets[row * fields + fields]):
-            is_held[word[slot]], own = True, own + float(weight[slot])
+                best[place], kept = keys << 32 | int(other), min(kept + 1, NEIGHBOURS)
         for place in range(kept):
-            other, shared, theirs = best[place] & 0xFFFFFFFF, 0.0, 0.0
-            for slot in range(offsets[other * fields], offsets[other * fields + fields]):
-                theirs += float(weight[slot])
-                shared += float(weight[slot]) * is_held[word[slot]]
-            found[0, end], found[1, end], found[2, end] = row, other, best[place] >> 32
-            overlaps[end] = shared / (min(own, theirs) + 1e-12)
-            end += int(overlaps[end] >= least_overlap)
-        for slot in range(offsets[row * fields], offsets[row * fields + fields]):
-            is_held[word[slot]] = False
-    return found[0, :end].copy(), found[1, :end].copy(), found[2, :end].copy(), overlaps[:end].copy()
+            found[0, end], found[1, end], found[2, end], end = row, best[place] & 0xFFFFFFFF, best[place] >> 32, end + 1
+    return found[:, :end]
+
+
+def _overlaps(word: Ints, weight: Floats, starts: Ints, stops: Ints) -> Floats:
+    """For pairs of rows, given by [side, pair] as slots, about how much of the lighter row's weight is shared."""
+    overlaps = np.empty(starts.shape[1])
+    held_by, own = np.full(1 << 13, -1, np.int32), 0.0  # small enough for the nearest cache, at a few false hits
+    for pair in range(len(overlaps)):
+        soon = min(pair + AHEAD, len(overlaps) - 1)
+        for slot in (starts[1, soon], stops[1, soon]):
+            prefetch(word, slot)
+            prefetch(weight, slot)
+        row = starts[0, pair]
+        if pair == 0 or row != starts[0, pair - 1] or stops[0, pair] != stops[0, pair - 1]:
+            own = 0.0
+            for slot in range(row, stops[0, pair]):
+                held_by[word[slot] & 8191], own = row, own + float(weight[slot])
+        shared = theirs = 0.0
+        for slot in range(starts[1, pair], stops[1, pair]):
+            theirs += float(weight[slot])
+            shared += float(weight[slot]) * (held_by[word[slot] & 8191] == row)
+        overlaps[pair] = shared / (min(own, theirs) + 1e-12)
+    return overlaps

@@ -27,9 +27,10 @@ class Alike(NamedTuple):
     letters: Ints  # how many letters of the whole the part accounts for
 
 
-def alike(words: Words, spellings: NDArray[np.object_], word: Ints, offsets: Ints, depth: Ints) -> Alike:
+def alike(
+    words: Words, spellings: NDArray[np.object_], word: Ints, described: Vocabulary, offsets: Ints, depth: Ints
+) -> Alike:
     """Search the words offsets[2 * i]:offsets[2 * i + 1] against those that follow, up to offsets[2 * i + 2]."""
-    described = words.vocabulary.take(word)
     part, whole, search = kernel(_plausible, 10 * len(word))(described, offsets, depth)
     edits = cpdist(spellings[word[part]], spellings[word[whole]], scorer=OSA.distance, dtype=np.int32)
     short, long = described.take(part), described.take(whole)

@@ -5,8 +5,9 @@ from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dedupsql.arrays import Floats, Ints, codes_of, distinct_pairs, offsets_of, pair_keys
+from dedupsql.arrays import Floats, Ints, distinct_pairs, offsets_of, pair_keys
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed, examples
@@ -73,6 +74,7 @@ class Matcher:
     def _candidates(self) -> tuple[Ints, Ints]:
         rows, model = np.arange(len(self._original)), self.model
         found = neighbours(self._index, self._wording.words, rows, model.least_keys, model.least_overlap)
+        del self._index  # the largest thing in memory
         return distinct_pairs(found.left, found.right)
 
     def _scored(self, left: Ints, right: Ints) -> Edges:
@@ -84,11 +86,12 @@ class Matcher:
     def _original(self) -> Ints:
         """For each row, the first that equals it. A hard rule may part two equal rows, so such rows are originals."""
         rows = np.arange(len(self._rules.block))
-        code = codes_of(pa.array(self._wording.fingerprints + self._rules.block.astype(np.uint64)))[0]
         free = rows[np.diff(self._rules.mark_offsets) == 0]
-        first = np.empty(len(rows), np.int32)
-        first[code[free[::-1]]] = free[::-1]
-        rows[free] = first[code[free]]
+        keys = (self._wording.fingerprints + self._rules.block.astype(np.int64) * 2_654_435_761)[free]
+        in_order = np.sort(keys)
+        repeated = np.flatnonzero(pc.is_in(keys, pa.array(in_order[1:][np.diff(in_order) == 0])))
+        _, first, kind = np.unique(keys[repeated], return_index=True, return_inverse=True)
+        rows[free[repeated]] = free[repeated[first[kind]]]
         return rows
 
     @cached_property

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dedupsql.arrays import Ints, codes_of, offsets_of, ranges
-from dedupsql.matching.text import as_text, normalise, split_words
+from dedupsql.matching.text import as_text, bytes_of, normalise, split_words
 from dedupsql.model.format import Field
 from dedupsql.sources.shred import Node
 
@@ -31,14 +31,14 @@ ENTITY = r"&#?\w+;"
 
 
 class FieldWords(NamedTuple):
-    offsets: Ints  # row i holds the words codes[offsets[i]:offsets[i + 1]]
-    codes: Ints
+    sizes: Ints  # how many words each row holds
+    codes: Ints  # those words, row after row
     vocabulary: pa.Array  # may hold a word twice
 
 
-def read_words(field: Field, node: Node) -> FieldWords:
-    """Each row's words at or below a node. Placeholders have none."""
-    text, value_offsets = _texts(node)
+def read_words(field: Field, node: Node, rows: slice) -> FieldWords:
+    """These rows' words at or below a node. Placeholders have none."""
+    text, value_offsets = _texts(node, rows)
     offsets, words = split_words(_respelled(text, field.reading))
     codes, vocabulary = codes_of(words)
     placeholder = _placeholders(offsets, codes, vocabulary, field.placeholders)
@@ -55,13 +55,17 @@ def read_words(field: Field, node: Node) -> FieldWords:
         vocabulary = pc.replace_substring_regex(vocabulary, r"^(\d+)(st|nd|rd|th|er)$", r"\1")
         for number, starts in enumerate(MONTHS, 1):
             vocabulary = pc.replace_substring_regex(vocabulary, rf"^({starts})[a-z]*$", str(number))
-    return FieldWords(offsets[value_offsets], codes, _replaced(vocabulary, "0", r"^0+(\d+)$", r"\1"))
+    return FieldWords(
+        np.diff(offsets[value_offsets]).astype(np.int32), codes, _replaced(vocabulary, "0", r"^0+(\d+)$", r"\1")
+    )
 
 
-def _texts(node: Node) -> tuple[pa.Array, Ints]:
+def _texts(node: Node, rows: slice) -> tuple[pa.Array, Ints]:
+    """The values, and where each row's start."""
     if node.values is not None:
-        return as_text(node.values), node.row_offsets
-    lists = [pa.LargeListArray.from_arrays(leaf.row_offsets, as_text(leaf.values)) for leaf in node.leaves()]
+        offsets = node.row_offsets[rows.start : rows.stop + 1]
+        return as_text(node.values[offsets[0] : offsets[-1]]), offsets - offsets[0]
+    lists = [pa.LargeListArray.from_arrays(*_texts(leaf, rows)[::-1]) for leaf in node.leaves()]
     text = pc.binary_join_element_wise(*(_joined(one, " ") for one in lists), pa.scalar(" ", pa.large_string()))
     return text, np.arange(len(text) + 1)
 
@@ -71,7 +75,7 @@ def _joined(lists: pa.Array, separator: str) -> pa.Array:
 
 
 def _respelled(text: pa.Array, reading: str) -> pa.Array:
-    characters = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    characters = bytes_of(text)
     if (characters == ord(";")).any() and (escaped := pc.match_substring_regex(text, ENTITY)).true_count:
         unescaped = pa.array(map(html.unescape, text.filter(escaped).to_pylist()), text.type)
         text = pc.replace_with_mask(text, escaped.fill_null(False), unescaped)

@@ -12,7 +12,7 @@ PLAIN_LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ":
 # Accents, the optional vowel marks of Hebrew and Arabic, and invisible characters. Other scripts' marks are letters.
 ACCENTS = r"[\x{300}-\x{36f}\x{591}-\x{5bd}\x{5c1}\x{5c2}\x{640}\x{64b}-\x{65f}\p{Cf}]"
 # Bytes past ASCII belong to letters by the time that this table sees them.
-_FOLDED_BYTES = np.array([ord(chr(b).lower() if chr(b).isalnum() else " ") if b < 128 else b for b in range(256)], "u1")
+_FOLDED_BYTES = bytes(ord(chr(b).lower() if chr(b).isalnum() else " ") if b < 128 else b for b in range(256))
 
 
 def as_text(values: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -30,6 +30,8 @@ def split_words(text: pa.Array) -> tuple[Ints, pa.Array]:
     pieces = pc.ascii_split_whitespace(_folded(text.fill_null("")))
     words = pieces.flatten()
     is_word = pc.binary_length(words).to_numpy() > 0  # space at either end leaves an empty piece
+    if is_word.all():
+        return pieces.offsets.to_numpy(), words
     return offsets_of(is_word)[pieces.offsets.to_numpy()], words.filter(is_word)
 
 
@@ -48,6 +50,16 @@ def _folded(text: pa.Array) -> pa.Array:
             plain = pc.replace_substring(plain, letter, spelling)
         plain = pc.replace_substring_regex(plain, ACCENTS, "")
         text = pc.replace_with_mask(text, beyond_ascii, pc.replace_substring_regex(plain, r"[^\pL\pN\pM]+", " "))
-    validity, offsets, data = text.buffers()
-    folded = pa.py_buffer(_FOLDED_BYTES[np.frombuffer(data or b"", np.uint8)])
-    return pa.Array.from_buffers(text.type, len(text), [validity, offsets, folded], offset=text.offset)
+    offsets = _offsets(text)
+    buffers = pa.py_buffer(offsets - offsets[0]), pa.py_buffer(bytes_of(text).tobytes().translate(_FOLDED_BYTES))
+    return pa.Array.from_buffers(text.type, len(text), [None, *buffers])
+
+
+def bytes_of(text: pa.Array) -> Ints:
+    """The UTF-8 of all values, end to end."""
+    offsets = _offsets(text)
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def _offsets(text: pa.Array) -> Ints:
+    return np.frombuffer(text.buffers()[1] or bytes(8), np.int64, len(text) + 1, 8 * text.offset)

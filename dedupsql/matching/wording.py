@@ -1,20 +1,24 @@
 """The records' words, as a model's fields read them, and the leaves that compare them."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from dedupsql.arrays import Ints, owners_of
-from dedupsql.matching.alignment import WordsLeaf
+from dedupsql.arrays import Ints
+from dedupsql.matching.alignment import Aligner, WordsLeaf
 from dedupsql.matching.closeness import ClosenessLeaf
 from dedupsql.matching.leaves import Leaf
 from dedupsql.matching.measures import TABLE_MEASURES
-from dedupsql.matching.readings import FieldWords, read_words
+from dedupsql.matching.readings import read_words
 from dedupsql.matching.words import Words, weigh
 from dedupsql.model.format import Field
-from dedupsql.progress import in_parallel
+from dedupsql.progress import batches, in_parallel
 from dedupsql.sources.shred import Node
+
+BATCH = 131_072
 
 
 class Wording:
@@ -43,36 +47,19 @@ class Wording:
     def leaves(self, fields: Sequence[Field]) -> dict[Field, Leaf]:
         """The leaves of those fields whose measures depend on the whole table."""
         leaves: dict[Field, Leaf] = {}
+        aligner = cache(lambda number: Aligner(self.words, self._read[1], number))
         for field in fields:
             if field.measure == "closeness":
                 leaves[field] = ClosenessLeaf(field, self.tree.find(field.path))
             elif field.measure in TABLE_MEASURES:
-                leaves[field] = WordsLeaf(self.words, self._read[1], self.number(field), field)
+                leaves[field] = WordsLeaf(aligner(self.number(field)), field)
         return leaves
 
     @cached_property
-    def _read(self) -> tuple[Words, np.ndarray, Ints]:
-        def read(field: Field) -> tuple[FieldWords, Ints]:
-            words = read_words(field, self.tree.find(field.path, "model"))
-            return words, _fingerprints(words)
-
-        fields, hashes = zip(*in_parallel("reading words", read, self._first_fields), strict=True)
-        fingerprints = hashes[0]
-        for more in hashes[1:]:
-            fingerprints = _scrambled(fingerprints) + more
-        words, spellings = weigh(fields)
+    def _read(self) -> tuple[Words, NDArray[np.object_], Ints]:
+        slices = batches(len(self.tree.offsets) - 1, BATCH)
+        tasks = [(field, self.tree.find(field.path, "model"), rows) for field in self._first_fields for rows in slices]
+        parts = in_parallel("reading words", lambda task: read_words(*task), tasks)
+        words, spellings, fingerprints = weigh(parts, len(self._first_fields))
+        pa.default_memory_pool().release_unused()
         return words, spellings.to_numpy(zero_copy_only=False), fingerprints
-
-
-def _fingerprints(words: FieldWords) -> Ints:
-    spelling = words.vocabulary.dictionary_encode().indices.to_numpy()
-    place = np.arange(len(words.codes)) - words.offsets[owners_of(words.offsets)]
-    hashes = _scrambled(((place + 1) << 32 | spelling[words.codes]).view(np.uint64))
-    return np.diff(np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])[words.offsets])
-
-
-def _scrambled(numbers: Ints) -> Ints:
-    for odd in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        numbers = numbers * np.uint64(odd)
-        numbers ^= numbers >> np.uint64(29)
-    return numbers

@@ -1,7 +1,7 @@
 """Rows as words, each weighted by how rare it is."""
 
-from collections.abc import Sequence
 from importlib.resources import files
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of
-from dedupsql.kernels import kernel, kernel_helper
+from dedupsql.kernels import AHEAD, kernel, kernel_helper, prefetch
 from dedupsql.matching.readings import FieldWords
 from dedupsql.progress import in_parallel
 
@@ -57,24 +57,32 @@ class Words(NamedTuple):
         return self.offsets[field + 1 :: self.fields] - self.offsets[field : -1 : self.fields]
 
 
-def weigh(fields: Sequence[FieldWords]) -> tuple[Words, pa.Array]:
-    """The fields' words in one vocabulary, and that vocabulary's spellings."""
-    shared_code, spellings = codes_of(pa.concat_arrays([field.vocabulary for field in fields]))
-    starts = offsets_of(np.array([len(field.vocabulary) for field in fields]))
-    sizes = np.stack([np.diff(field.offsets).astype(np.int32) for field in fields], axis=1)
-    codes = np.concatenate([shared_code[start:][field.codes] for start, field in zip(starts, fields, strict=False)])
-    cursors = offsets_of(np.array([len(field.codes) for field in fields]))[:-1]
+def weigh(parts: list[FieldWords], fields: int) -> tuple[Words, pa.Array, Ints]:
+    """All words in one vocabulary, its spellings, and a fingerprint of each row's words in their places.
 
-    def interleave() -> tuple[Ints, Ints, Ints, Ints, Floats]:
-        return kernel(_interleave, 10 * len(codes))(sizes, codes, cursors, len(spellings))
-
-    stages = [interleave, lambda: _vocabulary(spellings)]
-    (offsets, word, repeats, holders, entities), vocabulary = in_parallel("weighing words", lambda do: do(), stages)
+    `parts` holds batches of rows, field after field. It is emptied, to free their memory.
+    """
+    shared_code, spellings = codes_of(pa.concat_arrays([part.vocabulary for part in parts]))
+    starts = offsets_of(np.array([len(part.vocabulary) for part in parts]))
+    sizes = np.concatenate([part.sizes for part in parts]).reshape(fields, -1)
+    codes = np.concatenate([shared_code[start:].take(part.codes) for start, part in zip(starts, parts, strict=False)])
+    cursors, sizes = offsets_of(sizes.sum(axis=1))[:-1], sizes.T.copy()
+    parts.clear()
+    tasks = [
+        lambda: kernel(_interleave, 10 * len(codes))(sizes, codes, cursors.copy(), len(spellings)),
+        lambda: kernel(_fingerprints, 2 * len(codes))(sizes, codes, cursors.copy()),
+        lambda: _vocabulary(spellings),
+    ]
+    (offsets, word, repeats, holders, entities), fingerprints, vocabulary = in_parallel("weighing words", call, tasks)
     imagined = IMAGINED_ROWS * np.exp(-2 - INFORMATION_PER_BYTE * pc.binary_length(spellings).to_numpy())
     information = np.log((len(sizes) + IMAGINED_ROWS) / (np.maximum(entities - 1, 1) + imagined))
     information *= 1 - (np.maximum(entities - 2, 0) / (len(sizes) + 3)) ** 2  # yet a word in every row is not rare
     weight = information.astype(np.float32)[word] / repeats
-    return Words(len(fields), offsets, word, weight, (vocabulary["length"] > 1)[word], holders, vocabulary), spellings
+    return (
+        Words(fields, offsets, word, weight, (vocabulary["length"] > 1)[word], holders, vocabulary),
+        spellings,
+        fingerprints,
+    )
 
 
 def _vocabulary(spellings: pa.Array) -> Vocabulary:
@@ -116,6 +124,20 @@ def hash_step(value: int, character: int) -> int:
     return (value * 1_000_003 + int(character)) % HASH_PRIME
 
 
+def _fingerprints(sizes: Ints, codes: Ints, cursors: Ints) -> Ints:
+    fingerprints = np.empty(len(sizes), np.int64)
+    for row in range(len(sizes)):
+        high = low = 1  # two hashes of 31 bits
+        for field in range(sizes.shape[1]):
+            for place in range(cursors[field], cursors[field] + sizes[row, field]):
+                high = (high * 950_706_376 + int(codes[place]) + 1) % HASH_PRIME
+                low = (low * 742_938_285 + int(codes[place]) + 1) % HASH_PRIME
+            high, low = high * 950_706_376 % HASH_PRIME, low * 742_938_285 % HASH_PRIME
+            cursors[field] += sizes[row, field]
+        fingerprints[row] = high << 31 | low
+    return fingerprints
+
+
 def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tuple[Ints, Ints, Ints, Ints, Floats]:
     """Lay the words out row by row, and count for each word the rows and the entities that hold it."""
     rows, fields = sizes.shape
@@ -132,6 +154,7 @@ def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tup
         for field in range(fields):
             for place in range(cursors[field], cursors[field] + min(sizes[row, field], MOST_WORDS)):
                 code = codes[place]
+                prefetch(seen, 4 * codes[min(place + AHEAD, len(codes) - 1)])
                 earlier_holder[end - start] = -1
                 if last_row[code] != row:
                     if holders[code] <= HOLDERS_TRIED:

@@ -50,7 +50,8 @@ def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules
     fields, midpoint = fields + vetoes, found.midpoint
     if len(examples.match):
         fields, midpoint = taught(fields, found, compared, wording, examples)
-    fields.sort(key=lambda field: (field.role == "veto", -field.weight))  # the order in which pruning pays best
+    vetoed = {field.path for field in vetoes}
+    fields.sort(key=lambda f: (f.path not in vetoed, f.role == "veto", -f.weight))  # so that pruning pays best
     unused = [field for field in described if not field.weight]
     model = Model((*fields, *unused), floor=FLOOR, midpoint=midpoint, order="listed")
     return model if len(examples.match) else _sparing(model, sample, found.matches)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dedupsql.arrays import Bools, Floats, Ints
 from dedupsql.edges import Edges
-from dedupsql.kernels import kernel, kernel_helper
+from dedupsql.kernels import find, kernel
 
 LEVELS = np.arange(101) / 100
 BLUR = 3  # levels
@@ -87,7 +87,7 @@ def _forest(left: Ints, right: Ints, score: Floats, order: Ints, sources: Ints) 
     next_link, refused_link = np.zeros(2 * rows), np.zeros(2 * rows)
     node = rows
     for edge in order:
-        one, other = _find(root, left[edge]), _find(root, right[edge])
+        one, other = find(root, left[edge]), find(root, right[edge])
         if one == other:
             continue
         next_link[one], next_link[other] = max(next_link[one], score[edge]), max(next_link[other], score[edge])
@@ -105,11 +105,3 @@ def _forest(left: Ints, right: Ints, score: Floats, order: Ints, sources: Ints) 
         if parent[join] >= 0 and margin[join] < STANDS_OUT:  # a join inside a group that stands out
             margin[join] = max(margin[join], margin[parent[join]] - (1 - score[pair[parent[join]]] / own))
     return pair[rows:node], margin[rows:]
-
-
-@kernel_helper
-def _find(root: Ints, node: int) -> int:
-    while root[node] != node:
-        root[node] = root[root[node]]
-        node = root[node]
-    return node
