@@ -2,6 +2,7 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const commas = (number) => number.toLocaleString("en");
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const isPair = (card) => card.groups.length === 2;
 
 function element(tag, properties, ...children) {
@@ -14,25 +15,40 @@ function table(headings, rows) {
   return element("table", {}, element("thead", {}, element("tr", {}, headings)), element("tbody", {}, rows));
 }
 
-// Each cell of a column, with the words marked that another filled cell lacks: faintly, if most cells have them.
+// Amounts, words, spaces and single signs. The note that ends a shortened list is one piece, and is never marked.
+const PIECES = /… \([\d,]+ in all\)$|\d+(?:[.,]\d+)+|[\p{L}\p{N}\p{M}]+|\s+|./gsu;
+
+// The cells of a column. A word is marked if another filled cell lacks it: faintly, if most have it in some spelling.
 function withDifferences(cells) {
-  const pieces = cells.map((cell) => cell.match(/[\p{L}\p{N}\p{M}]+|\s+|./gsu) ?? []);
-  const filled = pieces.filter((words) => words.length).map((words) => new Set(words));
-  return pieces.map((words) =>
-    words.map((word) => {
-      const share = filled.filter((cell) => cell.has(word)).length / filled.length;
-      return share === 1 || !word.trim() ? word : element("mark", { className: share > 0.5 ? "faint" : "" }, word);
-    }),
-  );
+  const pieces = cells.map((cell) => cell.match(PIECES) ?? []);
+  const filled = pieces.filter((words) => words.length);
+  const exact = filled.map((words) => new Set(words));
+  const loose = filled.map((words) => new Set(words.map(folded)));
+  const marked = (word) => {
+    if (!word.trim() || /^[…·]/.test(word) || exact.every((cell) => cell.has(word))) return word;
+    const isCommon = loose.filter((cell) => cell.has(folded(word))).length > filled.length / 2;
+    return element("mark", { className: isCommon ? "faint" : "" }, word);
+  };
+  return pieces.map((words) => words.map(marked));
+}
+
+// A few lines stay lines. More would make the card tall, so they run on.
+const runOn = (cell) => (cell.split("\n").length > 4 ? cell.replaceAll("\n", " · ") : cell);
+
+// Short values never wrap, and long ones get room to.
+function widthOf(cells) {
+  const longest = Math.max(...cells.flatMap((cell) => cell.split("\n")).map((line) => line.length));
+  return longest <= 16 ? "short" : longest > 50 ? "long" : "";
 }
 
 function rowsTable(card, mark, onMark) {
   const columns = data.columns
-    .map((column, number) => ({ ...column, cells: card.cells[number] }))
+    .map((column, number) => ({ ...column, cells: card.cells[number].map(runOn) }))
     .filter(({ cells }) => cells.some(Boolean))
     .map((column) => ({
       ...column,
       className: column.cells.every((cell) => /^[-+(]?[\d.,]*\)?$/.test(cell)) ? "number" : "",
+      width: widthOf(column.cells),
       cells: column.compared ? withDifferences(column.cells) : column.cells,
     }));
   const picks = mark && !mark.together && card.ids.length > 2;
@@ -50,7 +66,9 @@ function rowsTable(card, mark, onMark) {
       { className: checked ? "out" : "" },
       picks && element("td", { className: "pick" }, element("label", {}, box)),
       element("td", { className: "id" }, id),
-      columns.map(({ cells, className }) => element("td", { className }, element("div", { dir: "auto" }, cells[row]))),
+      columns.map(({ cells, className, width }) =>
+        element("td", { className }, element("div", { className: width, dir: "auto" }, cells[row])),
+      ),
     );
   });
   return element("div", { className: "scroll" }, table(headings, rows));
@@ -61,8 +79,8 @@ function checkLine(check, number) {
     "p",
     { className: `check ${check.holds ? "good" : "bad"}` },
     element("strong", {}, check.holds ? "✓ Holds" : "✗ Broken"),
-    element("code", {}, data.conditions[number]),
-    "left" in check && element("span", {}, `${check.left} against ${check.right}`),
+    element("code", {}, data.conditions[number].text),
+    check.sides && element("span", {}, check.sides.join(" against ")),
     check.difference && element("strong", {}, `difference ${check.difference}`),
   );
 }
@@ -91,10 +109,16 @@ function notes(card, mark) {
   return lines.map((line) => element("p", { className: "note" }, line));
 }
 
+function facts(card) {
+  if (card.score === null) return "1 row";
+  const score = `score ${(Math.floor(card.score * 100 + 1e-9) / 100).toFixed(2)}`; // never rounded up to the threshold
+  const isBelow = card.score < data.threshold;
+  if (isPair(card)) return `kept apart · ${score}${isBelow ? "" : ", although that reaches the threshold"}`;
+  return `${commas(card.size)} rows · ${score}${isBelow ? ", below the threshold" : ""}`;
+}
+
 function cardElement(card, mark, onMark) {
   const title = isPair(card) ? `Groups ${card.groups.join(" and ")}` : `Group ${card.groups[0]}`;
-  const score = card.score === null ? "" : (Math.floor(card.score * 100 + 1e-9) / 100).toFixed(2);
-  const facts = isPair(card) ? `kept apart · score ${score}` : score ? `${commas(card.size)} rows · score ${score}` : "1 row";
   return element(
     "article",
     { className: mark ? (mark.together ? "together" : "apart") : "" },
@@ -102,7 +126,7 @@ function cardElement(card, mark, onMark) {
       "header",
       {},
       element("h3", {}, title),
-      element("span", {}, facts),
+      element("span", {}, facts(card)),
       data.key && card.ids.length > 1 && verdictButtons(card, mark, onMark),
     ),
     rowsTable(card, mark, onMark),
@@ -125,13 +149,13 @@ function differencesTable(cards, onOpen) {
           {},
           cell("td", element("button", { className: "link", onclick: () => onOpen(card) }, card.groups[0]), "id"),
           cell("td", element("div", { className: "line" }, [...new Set(values.filter(Boolean))].join(" · "))),
-          several && cell("td", element("code", {}, data.conditions[number])),
-          [check.left, check.right, check.difference].map((figure) => cell("td", figure ?? "", "number")),
+          several && cell("td", element("code", {}, data.conditions[number].text)),
+          [check.sides?.[0], check.sides?.[1], check.difference].map((figure) => cell("td", figure ?? "", "number")),
         )
       );
     }),
   );
   const headings = [cell("th", "Group", "id"), cell("th", "Rows"), several && cell("th", "Condition")];
-  const sides = (!several && data.sides) || ["Left side", "Right side"];
+  const sides = !several && data.conditions[0].sides.length ? data.conditions[0].sides : ["Left side", "Right side"];
   return table([...headings, ...[...sides, "Difference"].map((name) => cell("th", name, "number"))], rows);
 }

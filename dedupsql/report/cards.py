@@ -1,6 +1,5 @@
 """The cards that a reviewer sees, each a few rows side by side, within a fixed number of bytes."""
 
-from decimal import Context
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from dedupsql.arrays import Floats, Ints, offsets_of
-from dedupsql.grouping.constraint import Condition, constraint_of
 from dedupsql.grouping.groups import Groups
 from dedupsql.pipeline import Outcome
 from dedupsql.report import selection
-from dedupsql.report.text import as_json, cells, clipped, figure, is_number
+from dedupsql.report.checks import Checks
+from dedupsql.report.text import MAX_CHARACTERS, as_json, cells, clipped
 from dedupsql.sources.nodes import is_node_table, to_objects
 from dedupsql.sources.shred import shred
 
@@ -21,7 +20,7 @@ LIMITS = {"groups": (2000, 2_400_000), "near": (500, 700_000), "differences": (5
 MAX_ROWS_PER_CARD = 30
 MAX_ROWS_PER_LIST = 8000
 MAX_COLUMNS = 40
-MAX_CONDITIONS = 12
+MAX_CHARACTERS_PER_ROW = 3000
 
 Card = dict[str, Any]
 
@@ -49,24 +48,15 @@ class Deck:
             {"name": clipped(path, 80), "compared": path in compared or not compared} for path in self._paths
         ]
 
-        # The constraint is computed once more, for its sides, but only on groups that may be shown.
+        ok = outcome.grouping.ok
         self._uncertain = selection.least_certain(outcome, self._first_rows)
-        self._broken: Ints = np.zeros(0, np.int64)
-        self._conditions: list[Condition] = []
-        if outcome.grouping.ok is not None:
-            self._broken = np.flatnonzero(~outcome.grouping.ok[self._first_rows])
-        self._checked = np.union1d(self._broken, self._uncertain[: LIMITS["groups"][0]])
-        if outcome.grouping.ok is not None and len(self._checked):
-            self._conditions = constraint_of(problem).evaluate(self._groups.where(self._checked)).conditions
-        self.conditions = [clipped(condition.text) for condition in self._conditions[:MAX_CONDITIONS]]
+        self._broken = np.zeros(0, np.int64) if ok is None else np.flatnonzero(~ok[self._first_rows])
+        self.checks = Checks(problem, self._groups, np.union1d(self._broken, self._uncertain[: LIMITS["groups"][0]]))
 
     def lists(self) -> dict[str, dict[str, Any]]:
         lists = {"groups": self._group_list("groups", self._uncertain), "near": self._near_list()}
         if self._outcome.grouping.ok is not None:
-            by_gap = (
-                self._checked[selection.largest_differences(self._conditions)] if self._conditions else self._broken
-            )
-            lists["differences"] = self._group_list("differences", by_gap[np.isin(by_gap, self._broken)])
+            lists["differences"] = self._group_list("differences", self.checks.by_difference(self._broken))
         return lists
 
     def _group_list(self, name: str, groups: Ints) -> dict[str, Any]:
@@ -86,12 +76,12 @@ class Deck:
         return {"total": len(edges.score), "cards": self._with_rows("near", cards, pairs)}
 
     def _group_card(self, group: int) -> Card:
-        members, entry = self._groups.members(group), int(np.searchsorted(self._checked, group))
+        members = self._groups.members(group)
         return {
             "groups": [self._group_id(members[0])],
             "size": len(members),
             "score": float(self._outcome.grouping.weakest_link[members[0]]) if len(members) > 1 else None,
-            "checks": [_check(condition, entry) for condition in self._conditions[:MAX_CONDITIONS]],
+            "checks": self.checks.of(group),
         }
 
     def _group_id(self, row: int) -> str:
@@ -117,7 +107,8 @@ class Deck:
             return []
         rows, offsets = np.concatenate(members), offsets_of(np.array([len(part) for part in members]))
         leaves = {leaf.path: leaf for leaf in shred(self._rows.take(self._records.position[rows])).leaves()}
-        columns = [cells(leaves[path]) for path in self._paths]
+        length = min(MAX_CHARACTERS, MAX_CHARACTERS_PER_ROW // max(len(self._paths), 1))
+        columns = [cells(leaves[path], length) for path in self._paths]
         ids, room = self._records.ids.take(rows).to_pylist(), LIMITS[name][1]
         for number, (card, start, stop) in enumerate(zip(cards, offsets, offsets[1:], strict=False)):
             card.update(ids=ids[start:stop], cells=[column[start:stop] for column in columns])
@@ -125,16 +116,3 @@ class Deck:
             if room < 0:
                 return cards[:number]
         return cards
-
-
-def _check(condition: Condition, entry: int) -> dict[str, Any]:
-    check: dict[str, Any] = {"holds": bool(condition.holds[entry])}
-    if condition.left is not None and condition.right is not None:
-        left, right = condition.left[entry].as_py(), condition.right[entry].as_py()
-        check.update(left=figure(left), right=figure(right))
-        numbers = [side or 0 for side in (left, right) if side is None or is_number(side)]
-        if not check["holds"] and len(numbers) == 2 and (left, right) != (None, None):
-            exact = Context(prec=80, traps=[])
-            sides = [exact.create_decimal(f"{side:.15g}" if isinstance(side, float) else side) for side in numbers]
-            check["difference"] = figure(exact.subtract(*sides))
-    return check

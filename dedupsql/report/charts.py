@@ -34,13 +34,13 @@ def scores(score: Floats, threshold: float) -> Chart | None:
     top = ticks[-1]["value"]
     chart = _chart("Histogram", y_labels=ticks, range=(0, top), xrange=(0, 1), x_labels=[0, 0.25, 0.5, 0.75, 1])
     bars = [
-        {"value": (_height(count), low, high), "label": f"{low:.2f} to {high:.2f}: {count:,}"}
+        {"value": (_height(count), low, high), "tooltip": f"{low:.2f} to {high:.2f}: {count:,}"}
         for count, low, high in zip(counts, cuts.tolist(), cuts[1:].tolist(), strict=False)
         if count
     ]
     chart.add("at or above", [bar for bar in bars if bar["value"][1] >= threshold])
     chart.add("below", [bar for bar in bars if bar["value"][1] < threshold])
-    chart.add("threshold", [{"value": (top, threshold, threshold + 0.002), "label": f"threshold {threshold:.3g}"}])
+    chart.add("threshold", [{"value": (top, threshold, threshold + 0.002), "tooltip": f"threshold {threshold:.3g}"}])
     above = int(np.count_nonzero(score >= threshold))
     return Chart(_svg(chart), {"above": above, "below": len(score) - above})
 
@@ -61,7 +61,7 @@ def weights(model: Model | None) -> Chart | None:
         return None
     fields = sorted((field for field in model.fields if field.role != "veto"), key=lambda field: -field.weight)
     vetoes = [clipped(field.path, 40) for field in model.fields if field.role == "veto"]
-    bars = [(field.path if len(field.path) <= 22 else "…" + field.path[-21:], field.weight) for field in fields]
+    bars = [(_label(field.path), field.weight) for field in fields]
     facts = {"left_out": len(bars[MAX_FIELDS:]), "vetoes": vetoes[:MAX_FIELDS]}
     return Chart(_bars(bars[:MAX_FIELDS], "{:.3g}"), facts)
 
@@ -70,17 +70,22 @@ def _bars(bars: list[tuple[str, float]], spelling: str) -> Markup:
     longest = max((value for _, value in bars), default=0) or 1
     chart = _chart(
         "HorizontalBar",
-        height=min(HEIGHT, 20 + 34 * len(bars)),
+        height=max(min(HEIGHT, 36 + 36 * len(bars)), 26 + 20 * len(bars)),
         x_labels=[name for name, _ in reversed(bars)],
-        range=(0, longest * 1.25),
+        range=(0, longest * 1.2),
         print_values=True,
         print_values_position="top",
         value_formatter=spelling.format,
-        show_x_labels=True,
         y_labels=[{"value": 0, "label": " "}],
     )
     chart.add("", [value for _, value in reversed(bars)])
     return _svg(chart)
+
+
+def _label(path: str) -> str:
+    """The end of a path, in characters that SVG can hold."""
+    short = path if len(path) <= 22 else "…" + path[-21:]
+    return "".join(character if character.isprintable() else " " for character in short)
 
 
 def _height(count: int) -> float:
@@ -105,5 +110,7 @@ def _svg(chart: Any) -> Markup:
     from lxml import etree
 
     root = chart.render_tree()
-    etree.strip_elements(root, "{*}defs", "{*}title", etree.Comment, etree.ProcessingInstruction)
+    etree.strip_elements(root, "{*}defs", "{*}desc", etree.Comment, etree.ProcessingInstruction)
+    root.remove(root.find("{*}title"))
+    del root.attrib["id"]  # random, and the same run should give the same file
     return Markup(etree.tostring(root, encoding="unicode"))

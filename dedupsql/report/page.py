@@ -25,7 +25,8 @@ def write_report(rows: pa.Table, outcome: Outcome, path: str) -> None:
     data = {
         "key": matching.problem.options.id and clipped(matching.problem.options.id),
         "columns": deck.columns,
-        "conditions": deck.conditions,
+        "conditions": deck.checks.headings,
+        "threshold": matching.threshold,
         "lists": deck.lists(),
     }
     script = "\n".join((FOLDER / name).read_text("utf-8") for name in ("marks.js", "cards.js", "report.js"))
@@ -34,6 +35,7 @@ def write_report(rows: pa.Table, outcome: Outcome, path: str) -> None:
         outcome,
         **data,
         columns_left_out=deck.columns_left_out,
+        conditions_left_out=deck.checks.left_out,
         scores=charts.scores(matching.problem.edges.score, matching.threshold),
         sizes=charts.sizes(outcome.grouping.label),
         weights=charts.weights(matching.model),

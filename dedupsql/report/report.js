@@ -13,8 +13,6 @@ const marks = new Marks(byId("data").dataset.fingerprint);
 const tabs = document.querySelectorAll("[data-list]");
 const view = { list: Object.keys(data.lists).find((name) => data.lists[name].total), count: PAGE };
 
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-
 function found(cards) {
   const words = folded(byId("search").value).split(/\s+/);
   return cards.filter((card) => {

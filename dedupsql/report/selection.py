@@ -1,14 +1,11 @@
 """Which groups, pairs and rows deserve a reviewer's time, most deserving first."""
 
 import numpy as np
-import pyarrow as pa
 
 from dedupsql.arrays import Floats, Ints, pair_keys
 from dedupsql.edges import Edges
-from dedupsql.grouping.constraint import Condition
 from dedupsql.grouping.rules import allowed
 from dedupsql.pipeline import Outcome
-from dedupsql.report.text import is_numeric
 
 
 def least_certain(outcome: Outcome, first_rows: Ints) -> Ints:
@@ -20,24 +17,13 @@ def least_certain(outcome: Outcome, first_rows: Ints) -> Ints:
 
 
 def near_misses(outcome: Outcome) -> Edges:
-    """The best edge between each two groups that the hard rules would let merge, best first."""
+    """The best edge between two groups, if it reaches half the threshold and no rule parts them. Best first."""
     problem, label = outcome.matching.problem, outcome.grouping.label
-    edges = problem.edges.where(problem.edges.score > 0)
+    edges = problem.edges.where((problem.edges.score > 0) & (problem.edges.score >= problem.threshold / 2))
     edges = edges.where(label[edges.left] != label[edges.right])
     edges = edges.where(allowed(problem.rules._replace(together=label), edges.left, edges.right))
     edges = edges.where(np.argsort(-edges.score, kind="stable"))
     return edges.where(np.sort(np.unique(pair_keys(label[edges.left], label[edges.right]), return_index=True)[1]))
-
-
-def largest_differences(conditions: list[Condition]) -> Ints:
-    """The groups in order of the widest gap between the sides of a condition that they break. NULL counts as 0."""
-    widest = np.zeros(len(conditions[0].holds))
-    for condition in conditions:
-        if is_numeric(condition.left) and is_numeric(condition.right):
-            with np.errstate(invalid="ignore"):
-                gap = np.abs(_floats(condition.left) - _floats(condition.right))
-            widest = np.fmax(widest, np.where(condition.holds, 0, gap))
-    return np.argsort(-widest, kind="stable")
 
 
 def attachment(outcome: Outcome) -> Floats:
@@ -48,7 +34,3 @@ def attachment(outcome: Outcome) -> Floats:
     np.maximum.at(best, edges.left, edges.score)
     np.maximum.at(best, edges.right, edges.score)
     return best
-
-
-def _floats(values: pa.Array) -> Floats:
-    return values.cast(pa.float64(), safe=False).fill_null(0).to_numpy()
