@@ -33,7 +33,7 @@ def scores(score: Floats, threshold: float) -> Chart | None:
     ticks = [{"value": _height(10**power), "label": _short(10**power)} for power in powers]
     top = ticks[-1]["value"]
     chart = _chart("Histogram", y_labels=ticks, range=(0, top), xrange=(0, 1), x_labels=[0, 0.25, 0.5, 0.75, 1])
-    bars = [
+    bars: list[dict[str, Any]] = [
         {"value": (_height(count), low, high), "tooltip": f"{low:.2f} to {high:.2f}: {count:,}"}
         for count, low, high in zip(counts, cuts.tolist(), cuts[1:].tolist(), strict=False)
         if count
@@ -70,7 +70,7 @@ def _bars(bars: list[tuple[str, float]], spelling: str) -> Markup:
     longest = max((value for _, value in bars), default=0) or 1
     chart = _chart(
         "HorizontalBar",
-        height=max(min(HEIGHT, 36 + 36 * len(bars)), 26 + 20 * len(bars)),
+        height=max(min(HEIGHT, 36 + 44 * len(bars)), 26 + 20 * len(bars)),
         x_labels=[name for name, _ in reversed(bars)],
         range=(0, longest * 1.2),
         print_values=True,

@@ -42,6 +42,14 @@ function setsOf(card, mark) {
   return rest.length > 1 ? [{ verdict: "same", ids: rest }, ...apart] : apart;
 }
 
+// A new verdict that parts two rows replaces an earlier one that joined them.
+function withEarlier(sets, earlier) {
+  const apart = sets.filter((set) => set.verdict === "different");
+  const stands = ({ verdict, ids }) =>
+    verdict === "different" || !apart.some((set) => set.ids.filter((id) => ids.includes(id)).length > 1);
+  return [...earlier.filter(stands), ...sets];
+}
+
 // Two ids that the sets put both together and apart, if there are any.
 function contradiction(sets) {
   const parent = new Map();

@@ -12,6 +12,7 @@ from dedupsql.pipeline import Outcome
 from dedupsql.progress import report
 from dedupsql.report import charts
 from dedupsql.report.cards import Deck
+from dedupsql.report.earlier import earlier_sets
 from dedupsql.report.text import as_json, clipped
 from dedupsql.sources.write import atomically
 
@@ -28,7 +29,9 @@ def write_report(rows: pa.Table, outcome: Outcome, path: str) -> None:
         "conditions": deck.checks.headings,
         "threshold": matching.threshold,
         "lists": deck.lists(),
+        "earlier": earlier_sets(matching.problem),
     }
+    text = as_json(data)
     script = "\n".join((FOLDER / name).read_text("utf-8") for name in ("marks.js", "cards.js", "report.js"))
     page = _render(
         "report.html",
@@ -39,8 +42,8 @@ def write_report(rows: pa.Table, outcome: Outcome, path: str) -> None:
         scores=charts.scores(matching.problem.edges.score, matching.threshold),
         sizes=charts.sizes(outcome.grouping.label),
         weights=charts.weights(matching.model),
-        data=as_json(data),
-        fingerprint=_digest(as_json(data)),
+        data=text,
+        fingerprint=_digest(text),
         script=script,
         script_digest=_digest(script),
     )

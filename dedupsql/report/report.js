@@ -1,7 +1,7 @@
 // Ties the page together: lists, search, marks and the download. It follows marks.js and cards.js in one module.
 
 const PAGE = 40;
-const LARGEST = 8;
+const LARGEST = 5;
 const ORDERS = {
   groups: "The lowest score comes first. A group's score is that of the weakest link between its rows.",
   near: "Rows that are alike but were not grouped. The highest score comes first.",
@@ -54,11 +54,13 @@ function markedSets() {
   return [...marked.values()].map((card) => setsOf(card, marks.of(card)));
 }
 
+const allSets = () => withEarlier(markedSets().flat(), data.earlier ?? []);
+
 function showMarks() {
   if (!data.key) return;
   const marked = markedSets();
   const complete = marked.filter((sets) => sets.length).length;
-  const clash = contradiction(marked.flat());
+  const clash = contradiction(allSets());
   byId("download").textContent = complete ? `Download ${complete} mark${complete > 1 ? "s" : ""}` : "Download marks";
   byId("download").disabled = !complete || Boolean(clash);
   byId("warning").textContent = [
@@ -71,7 +73,7 @@ function showMarks() {
 }
 
 function download() {
-  const href = URL.createObjectURL(new Blob([asCsv(markedSets().flat())], { type: "text/csv" }));
+  const href = URL.createObjectURL(new Blob([asCsv(allSets())], { type: "text/csv" }));
   element("a", { href, download: "review.csv" }).click();
 }
 
