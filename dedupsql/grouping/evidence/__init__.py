@@ -7,19 +7,20 @@ conditions say, and what the text's scores are worth. Then it regroups everywher
 import numpy as np
 
 from dedupsql.arrays import Ints
+from dedupsql.edges import Edges
 from dedupsql.grouping.constraint import Constraint
 from dedupsql.grouping.evidence.calibration import KNOTS, PRIOR, calibrated, fitted
 from dedupsql.grouping.evidence.conditions import conditions_of
 from dedupsql.grouping.evidence.families import Listed
-from dedupsql.grouping.evidence.graph import Graph, Links
-from dedupsql.grouping.evidence.likelihood import Likelihood, P
+from dedupsql.grouping.evidence.graph import Graph
+from dedupsql.grouping.evidence.likelihood import Likelihood
 from dedupsql.grouping.evidence.proposals import proposed
 from dedupsql.grouping.evidence.search import Search
 from dedupsql.grouping.linkage import link
 from dedupsql.grouping.problem import Problem
 
 SAMPLE = 10_000  # the first nodes; rows are in the order of a hash
-ROUNDS = 6
+ROUNDS, PASSES_PER_ROUND = 5, 2
 
 
 def partition(problem: Problem, constraint: Constraint) -> Ints:
@@ -29,20 +30,8 @@ def partition(problem: Problem, constraint: Constraint) -> Ints:
         return by_text
     graph = Graph(problem, by_text)
     labels, nodes = graph.node_of_row[by_text[graph.first_row]], np.arange(len(graph.first_row))
-    sample = nodes[:SAMPLE]
     pairs = graph.compared(nodes < SAMPLE, np.logical_or)
-    strangers = Listed.of_table(np.column_stack(pairs[:2])[labels[pairs.left] != labels[pairs.right]])
-    groups = _groups_of(sample, labels)
-    likelihoods = [Likelihood(condition, groups, strangers) for condition in conditions_of(constraint, graph.rows)]
-    if P["v"]:
-        print(
-            "   start",
-            [
-                (round(l.trust, 2), l.weigh(groups.where(np.flatnonzero(groups.sizes > 1))).gain.mean().round(2))
-                for l in likelihoods
-            ],
-        )
-    likelihoods = [likelihood for likelihood in likelihoods if likelihood.trust > P["useless"]]
+    likelihoods = _useful_likelihoods(constraint, graph, labels, pairs)
     if not likelihoods:
         return by_text
     conditions = [likelihood.condition for likelihood in likelihoods]
@@ -50,29 +39,29 @@ def partition(problem: Problem, constraint: Constraint) -> Ints:
     pruned = pairs.score == 0
     pairs.score[pruned] = graph.scored(pairs.left[pruned], pairs.right[pruned]).score
     graph.add(pairs.where(pruned))
-    graph.add(proposed(graph, _groups_of(nodes, labels), conditions))
-    links, odds, scale = graph.links(), graph.odds(pairs.score), PRIOR
-
-    def improved(links: Links, doubtful: Ints) -> Ints:
-        search = Search(links._replace(odds=calibrated(links.odds, scale)), graph.marks, likelihoods)
-        return search.improved(labels, doubtful)
-
-    for _ in range(P["rounds"] - 1):
-        labels = improved(links, sample)
-        groups = _groups_of(sample, labels)
+    graph.add(proposed(graph, Listed.around(nodes, labels), conditions))
+    links, scale = graph.links(), PRIOR
+    for _ in range(ROUNDS):
+        search = Search(calibrated(links, scale), graph.marks, likelihoods)
+        labels = search.improved(labels, nodes[:SAMPLE], PASSES_PER_ROUND)
+        groups = Listed.around(nodes[:SAMPLE], labels)
         for likelihood in likelihoods:
             likelihood.learn(groups)
-        scale = fitted(odds, labels[pairs.left] == labels[pairs.right])
+        scale = fitted(graph.odds(pairs.score), labels[pairs.left] == labels[pairs.right])
         if problem.options.threshold is not None:  # the user has said where text alone breaks even
             scale -= scale[KNOTS == 0]
-    if P["v"]:
-        print("   end", scale.round(1).tolist(), [(round(l.trust, 2), np.round(l.part_gains, 1)) for l in likelihoods])
-    labels = improved(links, nodes)
+    labels = Search(calibrated(links, scale), graph.marks, likelihoods).improved(labels, nodes)
 
-    edges = proposed(graph, _groups_of(nodes, labels), conditions)
-    graph.add(edges)
-    return improved(graph.links(), edges.left)[graph.node_of_row]
+    late = proposed(graph, Listed.around(nodes, labels), conditions)
+    graph.add(late)
+    search = Search(calibrated(graph.links(), scale), graph.marks, likelihoods)
+    return search.improved(labels, late.left)[graph.node_of_row]
 
 
-def _groups_of(nodes: Ints, labels: Ints) -> Listed:
-    return Listed.of_labels(labels).where(np.flatnonzero(np.bincount(labels[nodes])))
+def _useful_likelihoods(constraint: Constraint, graph: Graph, labels: Ints, pairs: Edges) -> list[Likelihood]:
+    """Judged by the groups of the text alone, which no search for balances has flattered."""
+    groups = Listed.around(np.arange(min(len(labels), SAMPLE)), labels)
+    apart = pairs.where(labels[pairs.left] != labels[pairs.right])
+    strangers = Listed.of_table(np.column_stack([apart.left, apart.right]))
+    likelihoods = [Likelihood(condition, groups, strangers) for condition in conditions_of(constraint, graph.rows)]
+    return [likelihood for likelihood in likelihoods if likelihood.is_useful(groups)]

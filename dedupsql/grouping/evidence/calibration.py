@@ -3,14 +3,14 @@
 import numpy as np
 
 from dedupsql.arrays import Bools, Floats
-from dedupsql.grouping.evidence.likelihood import P
+from dedupsql.grouping.evidence.graph import Links
 
 # The map is straight between these log-odds. It starts by taking the text at its word, short of certainty.
 KNOTS = np.array([-28.0, -16, -13, -11, -9, -6, -3, -1.5, 0, 1.5, 3, 6, 12, 28])
 PRIOR = np.interp(KNOTS, [-28, -12, -3, 6, 28], [-16, -8, -3, 6, 14])
 STIFFNESS, ANCHOR = 2.0, 0.1  # what it costs to bend the prior, and to shift it
-RIVALRY = 0.5  # a pair is grouped less often than its odds say, since other pairs compete for its rows
 CELLS = np.linspace(KNOTS[0], KNOTS[-1], 225)
+RIVALRY = np.interp(CELLS, [0, 3], [0.6, 0])  # a weak pair is grouped less often than its odds say: it has rivals
 NEWTON_STEPS = 20
 
 
@@ -23,12 +23,13 @@ def fitted(odds: Floats, grouped: Bools) -> Floats:
     penalty = STIFFNESS * bends.T @ bends + ANCHOR * shifts
     values = PRIOR.copy()
     for _ in range(NEWTON_STEPS):
-        chance = 1 / (1 + np.exp(P["riv"] - basis @ values))
+        chance = 1 / (1 + np.exp(RIVALRY - basis @ values))
         slope = basis.T @ (matches - pairs * chance) - penalty @ (values - PRIOR)
         curvature = basis.T * (pairs * chance * (1 - chance)) @ basis + penalty
         values += np.clip(np.linalg.solve(curvature, slope), -1, 1)
     return (np.maximum.accumulate(values) + np.minimum.accumulate(values[::-1])[::-1]) / 2
 
 
-def calibrated(odds: Floats, values: Floats) -> Floats:
-    return np.where(odds > -np.inf, np.interp(odds, KNOTS, values), -np.inf)
+def calibrated(links: Links, values: Floats) -> Links:
+    """A score of 0 stays impossible."""
+    return links._replace(odds=np.where(links.odds > -np.inf, np.interp(links.odds, KNOTS, values), -np.inf))

@@ -53,6 +53,7 @@ class Summed:
         shares = map(_amounts, constraint.select(rows.groups(), list(calls.values())))
         self._shares = dict(zip(calls, shares, strict=True))
         self._size = np.max([np.abs(shares) for shares in self._shares.values()], axis=0)
+        self._share_of = {id(call): sql_of(call) for tree in trees for call in aggregate_calls(tree)}
         self._is_ratio = any(_is_from_rows(ratio.expression) for tree in trees for ratio in tree.find_all(exp.Div))
         self.is_equality = len(trees) == 1 and isinstance(trees[0], exp.EQ | exp.NullSafeEQ) and not self._is_ratio
         self.speaks: Bools = self._size > 0
@@ -68,7 +69,7 @@ class Summed:
         def value(tree: exp.Expr) -> Any:
             if type(tree) in _ARITHMETIC:
                 return _ARITHMETIC[type(tree)](*map(value, tree.iter_expressions()))
-            return float(tree.name) if isinstance(tree, exp.Literal) else sums[sql_of(tree)]
+            return float(tree.name) if isinstance(tree, exp.Literal) else sums[self._share_of[id(tree)]]
 
         holds = np.ones(len(size), np.bool_)
         for tree in self._trees:
@@ -105,7 +106,7 @@ class Evaluated:
     def _ask(self, nodes: Listed) -> Floats:
         groups, answers = nodes.through(self._rows).groups(), np.zeros((3, len(nodes.sizes)))
         if isinstance(self._constraint, SqlConstraint):
-            trees = [exp.cast(tree, "DOUBLE") for tree in (exp.and_(*self._trees), *self._sides)]
+            trees: list[exp.Expr] = [exp.cast(tree, "DOUBLE") for tree in (exp.and_(*self._trees), *self._sides)]
             answers[: len(trees)] = list(map(_amounts, self._constraint.select(groups, trees)))
         else:
             answers[0] = self._constraint.holds(groups)

@@ -1,7 +1,8 @@
 """The best partition of each window's units, by dynamic programming over their subsets, which are bit masks.
 
-A group is worth its text and each condition's gain. Its text is what its units earn as they join one by one, in the
-best order: partly by their strongest link to those before them, partly by the mean of their links.
+A group is worth its text and each condition's gain. Its text is partly its strongest spanning tree, which lets an
+abbreviation join the one spelling that it resembles, and partly the mean of all its pairs, which keeps a chain from
+joining strangers.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from dedupsql.grouping.evidence.families import Listed
 from dedupsql.grouping.evidence.graph import Links, Marks
 from dedupsql.kernels import kernel_helper
 
-STRONGEST_SHARE = 0.6
+TREE_SHARE = 0.5
 EXPECTED_PAIRS = 3  # of two parts, so many pairs would have been compared if they matched
 UNLINKED = -6.0  # the log-odds of such a pair that was not, and the least that any pair counts for in a mean
 TIE = 1e-9
@@ -28,7 +29,7 @@ class Gains(NamedTuple):
 
 
 def best_partitions(
-    units: Listed, group: Ints, width: int, links: Links, marks: Marks, gains: Gains, STRONGEST_SHARE, UNLINKED
+    units: Listed, group: Ints, width: int, links: Links, marks: Marks, gains: Gains
 ) -> tuple[Floats, Ints]:
     """By how much each window can improve on the units' `group`, and for each unit the first of its new group."""
     windows, masks = len(group) // width, 1 << width
@@ -42,7 +43,7 @@ def best_partitions(
         _compare_units(units, first, links, unit_of, between)
         if len(carriers):
             _find_clashes(units, first, marks, carriers, clashes)
-        _text_values(units.offsets, first, between, clashes, value, STRONGEST_SHARE, UNLINKED)
+        _text_values(units.offsets, first, between, clashes, value)
         for condition in range(len(gains.own)):
             _add_gains(gains, condition, window, best, value)
         _choose(value, best, choice)
@@ -94,22 +95,23 @@ def _find_clashes(units: Listed, first: int, marks: Marks, carriers: Ints, clash
 
 
 @kernel_helper
-def _text_values(
-    offsets: Ints, first: int, between: Floats, clashes: Ints, value: Floats, STRONGEST_SHARE, UNLINKED
-) -> None:
-    """Minus infinity for a subset that its links do not connect, or that breaks a rule."""
+def _text_values(offsets: Ints, first: int, between: Floats, clashes: Ints, value: Floats) -> None:
+    """Minus infinity for a subset that its links do not connect, or that breaks a rule.
+
+    A subset is a smaller one and a last unit. The tree takes the best such way, and the mean averages over them all.
+    """
     width = len(clashes)
+    tree, mean = np.zeros(len(value)), np.zeros(len(value))
     for mask in range(1, len(value)):
-        value[mask], nodes = (-np.inf if mask & (mask - 1) else 0.0), 0
+        units = nodes = clash = 0
         for unit in range(width):
             if mask >> unit & 1:
-                nodes += offsets[first + unit + 1] - offsets[first + unit]
+                units, nodes = units + 1, nodes + offsets[first + unit + 1] - offsets[first + unit]
+                clash |= mask & clashes[unit]
+        tree[mask] = 0.0 if units == 1 else -np.inf
         for last in range(width):
             rest = mask ^ 1 << last
-            if 0 < rest < mask and mask & clashes[last]:
-                value[mask] = -np.inf
-                break
-            if 0 < rest < mask and value[rest] > -np.inf:
+            if 0 < rest < mask:
                 strongest, total, pairs = -np.inf, 0.0, 0.0
                 for unit in range(width):
                     if rest >> unit & 1:
@@ -117,8 +119,9 @@ def _text_values(
                         total, pairs = total + between[1, last, unit], pairs + between[2, last, unit]
                 own = offsets[first + last + 1] - offsets[first + last]
                 missing = max(min(own * (nodes - own), EXPECTED_PAIRS) - pairs, 0)
-                mean = (total + missing * UNLINKED) / (pairs + missing)
-                value[mask] = max(value[mask], value[rest] + STRONGEST_SHARE * strongest + (1 - STRONGEST_SHARE) * mean)
+                tree[mask] = max(tree[mask], tree[rest] + strongest)
+                mean[mask] += (mean[rest] + (total + missing * UNLINKED) / (pairs + missing)) / units
+        value[mask] = -np.inf if clash else TREE_SHARE * tree[mask] + (1 - TREE_SHARE) * mean[mask]
 
 
 @kernel_helper

@@ -21,6 +21,14 @@ class Listed(NamedTuple):
         return Listed(members, offsets_of(np.bincount(labels)))
 
     @staticmethod
+    def around(nodes: Ints, labels: Ints) -> "Listed":
+        """The groups of a partition that hold any of these nodes."""
+        wanted = np.bincount(labels[nodes], minlength=len(labels)) > 0
+        members = np.flatnonzero(wanted[labels])
+        inner = Listed.of_labels((np.cumsum(wanted) - 1)[labels[members]])
+        return Listed(members[inner.members], inner.offsets)
+
+    @staticmethod
     def of_table(members: Ints) -> "Listed":
         """One group for each line of a matrix."""
         return Listed(members.ravel(), np.arange(len(members) + 1) * members.shape[1])

@@ -12,8 +12,6 @@ from dedupsql.arrays import Bools, Floats, Ints, offsets_of
 from dedupsql.grouping.evidence.conditions import Condition, Reading, Summed
 from dedupsql.grouping.evidence.families import Family, Listed
 
-P = dict(riv=0.5, share=0.6, rounds=6, unknown=-6, width=8, hope=2, v=0, useless=0.15, floor=-6)
-
 # A group's state: it holds and so does each of its nodes; it holds only together; or it fails by some relative gap.
 EACH_HOLDS, HOLDS_TOGETHER, FAILS = 0, 1, 2
 _GAPS = np.array([0.002, 0.02, 0.1, 0.25, 0.5, 1 - 1e-9])  # beyond the last, one side has nothing
@@ -27,6 +25,7 @@ _ALONE_OR_NOT = (slice(1), slice(1, None))
 TRUST, FRAGMENT_HOLDS, HOLDS_BY_LUCK, PARTS_HOLD = 0.97, 0.02, 0.05, 0.35
 PRIOR_GROUPS, PRIOR_FRAGMENTS = 20, 10
 DRAWS, COSTLY_DRAWS = 4000, 200
+LEAST_TRUST, LEAST_GAIN = 0.2, 0.5  # a condition that reaches neither is no more than noise
 
 
 class Weighed(NamedTuple):
@@ -73,6 +72,13 @@ class Likelihood:
         # What a part that holds adds, beyond its own gain, when it joins a part that fails and one that holds.
         both_hold = np.log(holds[1] * each[1] / holds[0] ** 2 / self._strangers_hold)
         self.part_gains = min(-self._alone, 0.0), float(both_hold)
+
+    def is_useful(self, groups: Listed) -> bool:
+        """Whether enough of these groups obey the condition, or come tellingly near."""
+        gains = self.weigh(groups.where(np.flatnonzero(groups.sizes > 1))).gain
+        return self.condition.speaks.any().item() and bool(
+            self.trust > LEAST_TRUST or gains.sum() > LEAST_GAIN * len(gains)
+        )
 
     def weigh(self, family: Family) -> Weighed:
         size, failing, state = self._states(family)

@@ -23,8 +23,7 @@ def proposed(graph: Graph, groups: Listed, conditions: list[Condition]) -> Edges
         offsetting.append(_offsetting(condition, groups.where(failing), left[failing] / 2 - right[failing] / 2, graph))
     compared = graph.compared(troubled, np.logical_and)
     pruned = np.stack([compared.left, compared.right])
-    left, right = graph.unknown(*np.concatenate([pruned, *offsetting], axis=1))
-    edges = graph.scored(left, right)
+    edges = graph.scored(*graph.unknown(*np.concatenate([pruned, *offsetting], axis=1)))
     return edges.where(edges.score >= _above_strangers(graph))
 
 

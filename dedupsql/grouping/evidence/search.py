@@ -10,7 +10,7 @@ from dedupsql.grouping.evidence.conditions import Summed
 from dedupsql.grouping.evidence.exact import TIE, Gains, best_partitions
 from dedupsql.grouping.evidence.families import Listed, Subsets
 from dedupsql.grouping.evidence.graph import Links, Marks, links_from
-from dedupsql.grouping.evidence.likelihood import Likelihood, P
+from dedupsql.grouping.evidence.likelihood import Likelihood
 from dedupsql.grouping.evidence.windows import Windows, cut, windows_around
 from dedupsql.grouping.packing import greedy_packing
 from dedupsql.kernels import kernel
@@ -20,6 +20,7 @@ WIDTH, COSTLY_WIDTH = 8, 5  # units in a window; fewer where DuckDB or Python mu
 PASSES = 8
 LARGE = 16  # nodes; a larger group enters only the windows of groups that are no smaller, or the work would be squared
 HOPELESS = -1.0  # log-odds that a link must pass, with all that the constraint may add, to make a neighbour
+OFFSETTING = 2  # two groups that both fail may gain, beyond their needs, about so many times the smaller
 SUBSETS_PER_BATCH = 1 << 17
 
 
@@ -41,9 +42,9 @@ class Search:
     marks: Marks
     likelihoods: list[Likelihood]
 
-    def improved(self, labels: Ints, doubtful: Ints) -> Ints:
+    def improved(self, labels: Ints, doubtful: Ints, passes: int = PASSES) -> Ints:
         """After looking at the groups of the doubtful nodes."""
-        for _ in range(PASSES):
+        for _ in range(passes):
             if not len(doubtful):
                 break
             groups = Listed.of_labels(labels)
@@ -74,7 +75,7 @@ class Search:
             gain[involved] += gains
             need[involved] += np.maximum(-gains, 0) * ~holds
         pull = sum(max(likelihood.part_gains[1], 0) for likelihood in self.likelihoods)
-        hope = odds + pull + need[seed] + need[neighbour] + P["hope"] * np.minimum(need[seed], need[neighbour])
+        hope = odds + pull + need[seed] + need[neighbour] + OFFSETTING * np.minimum(need[seed], need[neighbour])
         near = np.flatnonzero(hope > HOPELESS)
         near = near[np.argsort(-odds[near], kind="stable")]
         near = near[np.unique(seed[near].astype(np.int64) << 32 | neighbour[near], return_index=True)[1]]
@@ -83,9 +84,7 @@ class Search:
         merged = self._gains(groups, seed, neighbour) - gain[seed] - gain[neighbour]
         order = np.lexsort((-odds - np.maximum(merged, (need[seed] + need[neighbour]) / 2), seed))
         seeds = seeds[(sizes[seeds] > 1) | (np.bincount(seed, minlength=len(sizes))[seeds] > 0)]
-        return windows_around(
-            seeds, seed[order], neighbour[order], sizes, P["width"] if self._is_cheap else COSTLY_WIDTH
-        )
+        return windows_around(seeds, seed[order], neighbour[order], sizes, WIDTH if self._is_cheap else COSTLY_WIDTH)
 
     def _gains(self, groups: Listed, ones: Ints, others: Ints) -> Floats:
         unions = groups.unions(ones, others)
@@ -106,16 +105,7 @@ class Search:
             weighed = [likelihood.weigh(Subsets(units, width)) for likelihood in self.likelihoods]
             own, holds = (np.reshape(column, (len(weighed), len(chosen), -1)) for column in zip(*weighed, strict=True))
             gains = Gains(own, holds, of_part)
-            improvement, leader = solve(
-                units,
-                np.repeat(labels, pieces),
-                width,
-                self.links,
-                self.marks,
-                gains,
-                float(P["share"]),
-                float(P["unknown"]),
-            )
+            improvement, leader = solve(units, np.repeat(labels, pieces), width, self.links, self.marks, gains)
             better = improvement > 1000 * TIE
             unit = np.flatnonzero(np.repeat(better, width))
             moved = units.where(unit)
