@@ -10,6 +10,7 @@ from dedupsql.model.format import Model
 from dedupsql.report.text import clipped
 
 SCORE_BINS = 20
+SCORE_TICKS = [0, 0.25, 0.5, 0.75, 1]
 SIZE_BINS = {"1": 1, "2": 2, "3": 3, "4": 4, "5": 5, "6–10": 6, "11–20": 11, "21–100": 21, "over 100": 101}
 MAX_FIELDS = 12
 WIDTH, HEIGHT = 380, 240
@@ -26,15 +27,17 @@ def scores(score: Floats, threshold: float) -> Chart | None:
     if not len(score):
         return None
     cuts = np.arange(SCORE_BINS + 1) / SCORE_BINS
-    if 0 < threshold < 1:
+    if threshold == 1:
+        cuts = np.append(cuts, 1 + 1 / SCORE_BINS)  # a bar of its own for equal rows
+    elif threshold > 0:
         cuts[np.clip(round(threshold * SCORE_BINS), 1, SCORE_BINS - 1)] = threshold
     counts = np.histogram(score, cuts)[0].tolist()
     powers = range(len(str(max(counts))) + 1)
     ticks = [{"value": _height(10**power), "label": _short(10**power)} for power in powers]
     top = ticks[-1]["value"]
-    chart = _chart("Histogram", y_labels=ticks, range=(0, top), xrange=(0, 1), x_labels=[0, 0.25, 0.5, 0.75, 1])
+    chart = _chart("Histogram", y_labels=ticks, range=(0, top), xrange=(0, cuts[-1]), x_labels=SCORE_TICKS)
     bars: list[dict[str, Any]] = [
-        {"value": (_height(count), low, high), "tooltip": f"{low:.2f} to {high:.2f}: {count:,}"}
+        {"value": (_height(count), low, high), "tooltip": f"{low:.2f} to {min(high, 1):.2f}: {count:,}"}
         for count, low, high in zip(counts, cuts.tolist(), cuts[1:].tolist(), strict=False)
         if count
     ]

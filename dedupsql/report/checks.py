@@ -9,6 +9,7 @@ import pyarrow as pa
 from dedupsql.arrays import Floats, Ints
 from dedupsql.grouping.groups import Groups
 from dedupsql.grouping.problem import Problem
+from dedupsql.matching.text import as_text
 from dedupsql.report.text import clipped
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Checks:
         from dedupsql.grouping.noise import sides_of
 
         constraint = constraint_of(problem)
-        self._conditions = constraint.evaluate(groups.where(chosen)).conditions
+        self._conditions = [_readable(one) for one in constraint.evaluate(groups.where(chosen)).conditions]
         for number, condition in enumerate(self._conditions[:MAX_CONDITIONS]):
             sides = sides_of(constraint.conditions[number]) if isinstance(constraint, SqlConstraint) else []
             names = [clipped(sql_of(side), 40) for side in sides]
@@ -56,12 +57,19 @@ class Checks:
         return groups[np.argsort(-widest[np.searchsorted(self._chosen, groups)], kind="stable")]
 
 
+def _readable(condition: "Condition") -> "Condition":
+    """With sides that are numbers, or else text."""
+    if condition.left is None or _compares_numbers(condition):
+        return condition
+    return condition._replace(left=as_text(condition.left), right=as_text(condition.right))
+
+
 def _check(condition: "Condition", entry: int) -> dict[str, Any]:
     check: dict[str, Any] = {"holds": bool(condition.holds[entry])}
     if condition.left is None or condition.right is None:
         return check
     sides = condition.left[entry].as_py(), condition.right[entry].as_py()
-    spell = _figure if _compares_numbers(condition) else lambda side: clipped(str(side), 80)
+    spell = _figure if _compares_numbers(condition) else lambda side: clipped(side, 80)
     check["sides"] = ["no value" if side is None else spell(side) for side in sides]
     if not check["holds"] and _compares_numbers(condition):
         check["difference"] = _figure(EXACT.subtract(*map(_decimal, sides)))
