@@ -78,7 +78,7 @@ def pairs(rows: pa.Table, options: Options) -> Matching:
     model = given_model(options)
     if len(rows) > SURE_TO_COMPILE and options.edges is None:
         warm_up()
-    records = prepare(rows, options, model and [field.path for field in model.fields])
+    records = prepare(rows, options, [field.path for field in model.fields] if model else None)
     pa.default_memory_pool().release_unused()
     rules = build_rules(records.named, records.ids, options)
     if options.edges is not None:

@@ -31,7 +31,7 @@ class Alignment(NamedTuple):
     blurred: Floats  # what words that are only alike fell short of
     rest: Floats  # [side, pair]: what found no partner
     rarest_rest: Floats  # [side, pair]: the heaviest such word
-    numbers_left: Bools  # [side, pair]: whether any such word has a digit
+    numbers_left: Floats  # [side, pair]: those of the rest that have digits
 
 
 class WordsLeaf:
@@ -42,7 +42,7 @@ class WordsLeaf:
         shared, blurred, rest, rarest_rest, numbers_left = self._aligner.align(left, right)
         contradicted = np.minimum(*rest)
         if self._field.measure == "number_conflict":
-            return 1 - min(self._field.weight, 1) * np.logical_and(*numbers_left)
+            return 1 - min(self._field.weight, 1) * np.minimum(4 * np.minimum(*numbers_left) / (shared + 1e-12), 1)
         if self._field.measure == "conflict":
             sure = (np.minimum(*rarest_rest) - CONFLICT_FROM) / (CONFLICT_SURE - CONFLICT_FROM)
             telling = 6 * contradicted > shared  # one word in a long title is no conflict
@@ -126,11 +126,11 @@ def _pair_equal_words(
 
 def _pair_similar_words(
     shared: Floats, offsets: Ints, weight: Floats, described: Vocabulary, found: Alike
-) -> tuple[Floats, Floats, Floats, Bools]:
+) -> tuple[Floats, Floats, Floats, Floats]:
     """Add to `shared` the pairs of leftovers, best first. A word may take several parts, as far as its letters go."""
     part, whole, likeness, covered = found
     blurred, rest, rarest_rest = np.zeros(len(shared)), np.zeros((2, len(shared))), np.zeros((2, len(shared)))
-    numbers_left, stop = np.zeros((2, len(shared)), np.bool_), 0
+    numbers_left, stop = np.zeros((2, len(shared))), 0
     letters = described["length"]
     unused = letters.copy()
     for pair in range(len(shared)):
@@ -154,5 +154,5 @@ def _pair_similar_words(
                 if unused[leftover] == letters[leftover]:
                     rest[side, pair] += weight[leftover]
                     rarest_rest[side, pair] = max(rarest_rest[side, pair], weight[leftover])
-                    numbers_left[side, pair] |= described[leftover]["has_digit"]
+                    numbers_left[side, pair] += weight[leftover] * described[leftover]["has_digit"]
     return blurred, rest, rarest_rest, numbers_left

@@ -9,6 +9,7 @@ from dedupsql.arrays import Bools, Ints
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError
 from dedupsql.matching.network import Network
+from dedupsql.matching.scorer import Scorer
 from dedupsql.progress import batches, in_parallel
 
 MAX_PAIRS = 200_000_000  # of 20,000 rows
@@ -23,7 +24,7 @@ def check_pair_count(rows: int) -> None:
         )
 
 
-def all_pairs(network: Network, floor: float, allowed: Callable[[Ints, Ints], Bools] | None = None) -> Edges:
+def all_pairs(network: Network | Scorer, floor: float, allowed: Callable[[Ints, Ints], Bools] | None = None) -> Edges:
     """The allowed pairs that score above 0 and reach the floor."""
     check_pair_count(network.rows)
 

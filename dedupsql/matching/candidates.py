@@ -39,6 +39,10 @@ class Neighbours(NamedTuple):
     keys: Ints  # the worth of the keys that the two rows share
     overlap: Floats  # the share of the lighter row's weight that they share
 
+    @staticmethod
+    def joined(parts: "list[Neighbours]") -> "Neighbours":
+        return Neighbours(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
 
 def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
     count = len(searched)
@@ -77,16 +81,16 @@ def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
 def neighbours(index: Index, words: Words, rows: Ints, least_keys: int = 0, least_overlap: float = 0.0) -> Neighbours:
     """The best candidates of these rows, best first."""
 
-    def of_batch(batch: slice) -> tuple[Ints, Ints, Ints, Floats]:
+    def of_batch(batch: slice) -> Neighbours:
         found = kernel(_best_met, 300 * len(rows[batch]))(index, rows[batch].astype(np.int32), least_keys)
         cells = found[:2].astype(np.int64) * words.fields
         starts, stops = words.offsets.take(cells), words.offsets.take(cells + words.fields)
         overlap = kernel(_overlaps, int((stops - starts).sum()))(words.word, words.weight, starts, stops)
         left, right, keys = found.compress(overlap >= least_overlap, axis=1)
-        return left, right, keys, overlap[overlap >= least_overlap]
+        return Neighbours(left, right, keys, overlap[overlap >= least_overlap])
 
     found = in_parallel("finding candidates", of_batch, batches(len(rows), min(2 * BATCH, len(rows) // 4 + 1000)))
-    return Neighbours(*map(np.concatenate, zip(*found, strict=True)))
+    return Neighbours.joined(found)
 
 
 def _holders(hashes: Ints, holders: Ints) -> Ints:

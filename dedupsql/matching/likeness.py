@@ -36,7 +36,7 @@ def alike(
     short, long = described.take(part), described.take(whole)
     few, many, is_number = short["length"], long["length"], short["has_digit"] & long["has_digit"]
     same_initial = short["initial"] == long["initial"]
-    same_start = same_initial & (short["second"] == long["second"]) & ~is_number & (search == ANY_LIKENESS)
+    same_start = same_initial & (short["second"] == long["second"]) & (few >= 4) & ~is_number & (search == ANY_LIKENESS)
     is_anchored = same_initial | (short["last"] == long["last"])
     is_piece = (edits == many - few) & ((few >= 5) | (is_anchored & (few >= 2 + is_number)))
     is_typo = ((edits == 1) & (many >= 3 + 2 * is_number)) | ((edits == 2) & (many >= 6))
@@ -86,7 +86,7 @@ def _may_be_alike(short: np.void, long: np.void, in_any_way: bool | Bools) -> bo
     if many > LONGEST_WORD or not (in_any_way or (few >= 4 and (same_start or same_end))):
         return False
     lacked, added = short["letters"] & ~long["letters"], long["letters"] & ~short["letters"]
-    if in_any_way and same_start and short["second"] == long["second"]:
+    if in_any_way and few >= 4 and same_start and short["second"] == long["second"]:
         return True
     if in_any_way and lacked == 0 and (few >= 5 or same_start or same_end):
         return True

@@ -25,7 +25,7 @@ class Scorer:
         self.network = Network(replace(model, fields=fields), wording.tree, wording.leaves(fields))
         self.rows = self.network.rows
         parts = [part for part in self.network.root.parts if part.field.role != "veto"]
-        held = sum(part.field.weight * part.present for part in parts)
+        held = sum((part.field.weight * part.present for part in parts), np.zeros(self.rows))
         self.telling: Bools = held >= TELLING_SHARE * max(part.field.weight for part in parts)
         for part in self.network.root.parts:
             if part.field.measure == "conflict":  # a name is always telling

@@ -178,7 +178,7 @@ def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tup
                     size = min(offsets[other * fields + fields] - first, WORDS_TRIED)
                     for theirs in range(first, first + size):
                         shared += int(last_row[word[theirs]] == row)
-                    tried, alike = other, 3 * shared > 2 * max(size, min(end - start, WORDS_TRIED))
+                    tried, alike = other, 5 * shared >= 3 * max(size, min(end - start, WORDS_TRIED))
                 holders_alike[word[slot]] += alike
     # The words of an entity with many rows are rare all the same: rows that look alike count as one holder.
     chance_alike = np.maximum(holders_alike - 2, 0) / np.maximum(np.minimum(holders - 1, HOLDERS_TRIED), 1)

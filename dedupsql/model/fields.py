@@ -1,12 +1,15 @@
 """What a sample of each field's values shows: how to read and compare them, and which of them stand for nothing."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cdist
 
-from dedupsql.arrays import Ints, codes_of
+from dedupsql.arrays import Bools, Ints, codes_of
 from dedupsql.matching.closeness import quantities
 from dedupsql.matching.readings import MONTHS
 from dedupsql.matching.text import as_text, normalise
@@ -14,6 +17,7 @@ from dedupsql.model.format import Field
 from dedupsql.sources.shred import Node
 
 SAMPLE = 5_000
+MOST_PLACEHOLDERS = 4  # a field with more common values than this is one of categories
 _MONTH = rf"(?:{'|'.join(MONTHS)})\pL*\.?"
 DATE = (
     rf"(?i)^\s*(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}|{_MONTH} \d\d?\pL*,? \d{{4}}"
@@ -33,14 +37,15 @@ def describe(tree: Node, paths: list[str]) -> tuple[Field, ...]:
     by_row = [_by_row(node, sample, rows) for node, sample in zip(nodes, samples, strict=True)]
     # Without its key, a table of categories alone would be nothing but duplicates.
     can_spare_keys = sum(len(values) >= min(rows / 5, 50) for _, values in by_row) > 1
+    is_useful = [
+        not (_is_constant(node, len(values)) or (can_spare_keys and _is_key(node, sample, len(values))))
+        for node, sample, (_, values) in zip(nodes, samples, by_row, strict=True)
+    ]
     fields = []
-    for node, sample, (codes, values) in zip(nodes, samples, by_row, strict=True):
-        others = [other for other, _ in by_row if other is not codes]
-        placeholders = tuple(values[code].as_py() for code in _placeholders(codes, others))
-        is_useless = _is_constant(node, len(values)) or (can_spare_keys and _is_key(node, sample, len(values)))
-        field = Field(
-            node.path, "words", weight=float(not is_useless), default=0.0, joined=True, placeholders=placeholders
-        )
+    for node, sample, (codes, values), useful in zip(nodes, samples, by_row, is_useful, strict=True):
+        others = [other for other, _ in compress(by_row, is_useful) if other is not codes]
+        placeholders = () if _repeats(node) else _placeholders(codes, values.to_pylist(), others)
+        field = Field(node.path, "words", weight=float(useful), default=0.0, joined=True, placeholders=placeholders)
         fields.append(_read_as_it_looks(field, node, sample))
     return tuple(field if any(f.weight for f in fields) else replace(field, weight=1.0) for field in fields)
 
@@ -53,9 +58,13 @@ def _read_as_it_looks(field: Field, node: Node, sample: pa.Array) -> Field:
     if dates > 0 and dates + _share(sample, COMPACT_DATE) > 0.5:
         return replace(field, reading="date")
     numbers = quantities(sample)
-    if np.mean(~np.isnan(numbers)) > 0.9 and np.mean(numbers % 1 > 0) > 0.2 and np.diff(node.row_offsets).max() == 1:
+    if np.mean(~np.isnan(numbers)) > 0.9 and np.mean(numbers % 1 > 0) > 0.2 and not _repeats(node):
         return replace(field, measure="closeness")
     return replace(field, reading="code") if _share(sample, CODE) > 0.6 else field
+
+
+def _repeats(node: Node) -> bool:
+    return bool(np.diff(node.row_offsets).max(initial=0) > 1)
 
 
 def _share(sample: pa.Array, pattern: str) -> float:
@@ -86,24 +95,34 @@ def _by_row(node: Node, sample: pa.Array, rows: int) -> tuple[Ints, pa.Array]:
     return by_row, values
 
 
-def _placeholders(codes: Ints, other_fields: list[Ints]) -> list[int]:
+def _placeholders(codes: Ints, values: list[str], other_fields: list[Ints]) -> tuple[str, ...]:
     """Values that are far commoner than the rest of their field, in rows that have nothing else in common."""
     counts = np.bincount(codes[codes >= 0])
-    commonest = np.argsort(-counts, kind="stable")[:5]
-    rest = counts[counts < max(5, len(codes) / 100)]
-    chance_of_equal = (rest @ (rest - 1) + 1) / max(rest.sum() ** 2, 1)
-    return [
-        code
-        for code in commonest
-        if counts[code] > rest.max(initial=counts[code])
-        and counts[code] >= max(5, len(codes) / 100, 30 * chance_of_equal * len(codes))
-        and 2 * rest.sum() > counts.sum() - counts[commonest].sum()
-        and other_fields
-        and not any(_go_together(codes == code, other) for other in other_fields)
-    ]
+    is_common = counts >= max(5, len(codes) / 100)
+    rest = counts[~is_common]
+    if rest.sum() < 10 or is_common.sum() > MOST_PLACEHOLDERS:
+        return ()
+    chance_of_equal = (rest @ (rest - 1) + 1) / rest.sum() ** 2
+    suspects = np.flatnonzero(is_common & (counts >= 30 * chance_of_equal * len(codes))).tolist()
+    return tuple(
+        values[code]
+        for code in suspects
+        if _are_strangers(codes == code, other_fields) and not _is_often_mistyped(values[code], values)
+    )
 
 
-def _go_together(holds: np.ndarray, other: Ints) -> bool:
-    counts = np.bincount(other[holds & (other >= 0)], minlength=1)
-    share, elsewhere = counts.max() / holds.sum(), np.mean(other[~holds] == counts.argmax())
-    return bool(share >= 0.3 and share > 3 * elsewhere)
+def _is_often_mistyped(value: str, values: list[str]) -> bool:
+    edits = cdist([value], values, scorer=OSA.distance, score_cutoff=2)
+    return bool(np.mean(edits == 1) > 0.1)
+
+
+def _are_strangers(chosen: Bools, fields: list[Ints]) -> bool:
+    """Whether these rows differ in some field, and agree unusually in none."""
+    differ = False
+    for codes in fields:
+        counts = np.bincount(codes[chosen & (codes >= 0)], minlength=1)
+        share, elsewhere = counts.max() / chosen.sum(), np.mean(codes[~chosen] == counts.argmax())
+        if share >= 0.3 and share > 3 * elsewhere:
+            return False
+        differ |= bool(np.count_nonzero(counts) > 0.7 * chosen.sum())
+    return differ

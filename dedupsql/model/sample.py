@@ -9,7 +9,7 @@ import numpy as np
 from dedupsql.arrays import Bools, Floats, Ints, pair_keys
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed
-from dedupsql.matching.candidates import Index, neighbours
+from dedupsql.matching.candidates import Index, Neighbours, neighbours
 from dedupsql.matching.leaves import Leaf
 from dedupsql.matching.network import Network
 from dedupsql.matching.wording import Wording
@@ -34,15 +34,15 @@ def neighbourhoods(index: Index, wording: Wording, rules: Rules) -> Sample:
     rows = len(index.source)
     seeds = rows if rows <= WHOLE_TABLE else SEEDS
     found = neighbours(index, wording.words, np.arange(seeds))
-    is_closest = np.arange(len(found[0])) - np.searchsorted(found[0], found[0]) < 2
-    beyond = np.unique(found[1][is_closest & (found[1] >= seeds)])
-    left, right, keys, overlap = map(np.concatenate, zip(found, neighbours(index, wording.words, beyond), strict=True))
+    is_closest = np.arange(len(found.left)) - np.searchsorted(found.left, found.left) < 2
+    beyond = neighbours(index, wording.words, np.unique(found.right[is_closest & (found.right >= seeds)]))
+    left, right, keys, overlap = Neighbours.joined([found, beyond])
     once = np.unique(pair_keys(left, right), return_index=True)[1]
     once = once[allowed(rules, left[once], right[once])]
     return Sample(left[once], right[once], keys[once], overlap[once], np.minimum(left, right)[once] < seeds)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Compared:
     """A leaf that has its answers ready. Its values are pairs, and it is present where both rows hold the field."""
 

@@ -25,9 +25,10 @@ def taught(
     """The fields with new weights, and a new midpoint."""
     from scipy.optimize import minimize
 
-    left, right, known = (column[:: len(examples.match) // MOST_PAIRS + 1] for column in examples)
-    own, believed = found.joins.pair, found.joins.similarity >= found.midpoint
-    own, believed = (column[:: len(own) // MOST_PAIRS + 1] for column in (own, believed))
+    step = len(examples.match) // MOST_PAIRS + 1
+    left, right, known = examples.left[::step], examples.right[::step], examples.match[::step]
+    step = len(found.joins.pair) // MOST_PAIRS + 1
+    own, believed = found.joins.pair[::step], found.joins.similarity[::step] >= found.midpoint
     compared = [
         Compared(np.concatenate([given.present, ours.present[own]]), np.append(given.similarity, ours.similarity[own]))
         for given, ours in zip(compare(wording.leaves(fields), left, right), sample, strict=True)

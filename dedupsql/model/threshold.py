@@ -11,9 +11,11 @@ from dedupsql.kernels import find, kernel
 LEVELS = np.arange(101) / 100
 BLUR = 3  # levels
 NOISE = 0.7  # in the square root of a count, whose standard deviation is a half
-PLAIN, HIGHEST_VALLEY, CAUTIOUS = 0.6, 0.75, 0.8
+PLAIN, STRONG, HIGHEST_VALLEY, CAUTIOUS = 0.6, 0.65, 0.75, 0.8
 STANDS_OUT = 0.2  # how much weaker than a group's own links the best link from it to any other row must be
 STANDS_OUT_BY_CHANCE = 0.25
+FAINT, CLEAR = 0.15, 0.35  # joins under the first never stand out; those under the second are no evidence
+LARGEST_ENTITY = 300  # a larger group that stands out is more likely a whole category
 DEPTH_PER_GAIN = 5.0
 EVIDENT_DROP, EVIDENT_GAIN, EVIDENT_SHARE = 4.0, 0.1, 0.2  # each is about enough to show that there are duplicates
 
@@ -62,15 +64,19 @@ def cut(found: Joins, least: float, burden: float = 1.0) -> Cut:
     height = np.sqrt(np.convolve(np.bincount(level, minlength=len(LEVELS)), bell, "same") + 1)
     rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
     depth = np.maximum(np.log(rim / (height + NOISE)), 0)
-    surplus = np.bincount(level, found.stands_out - STANDS_OUT_BY_CHANCE, len(LEVELS))
-    gain = np.cumsum(surplus[::-1])[::-1] / (len(level) + 10)
+    gain = _from_each_level_up(level, found.stands_out - STANDS_OUT_BY_CHANCE) / (len(level) + 10)
 
-    # Below a level at which groups stand out less than by chance, they only chain.
-    open_levels = (min(least, PLAIN) <= LEVELS) & (LEVELS <= HIGHEST_VALLEY) & ((gain > 0) | (LEVELS == PLAIN))
+    # Where the joins above a level neither stand out nor are strong, they only chain.
+    are_strong = _from_each_level_up(level, found.similarity - STRONG) > 0
+    open_levels = (
+        (min(least, PLAIN) <= LEVELS) & (LEVELS <= HIGHEST_VALLEY) & ((gain > 0) | are_strong | (LEVELS == PLAIN))
+    )
     merit = np.where(open_levels, depth + DEPTH_PER_GAIN * gain, -np.inf)
     best_levels = np.flatnonzero(merit >= merit.max() - 0.01)
     best = best_levels[len(best_levels) // 2]
-    evidence = (rim[best] - height[best]) / EVIDENT_DROP + gain[best] / EVIDENT_GAIN
+    clear = max(best, round(100 * CLEAR))
+    drop = max(min(rim[best], height[clear:].max()) - height[best], 0)
+    evidence = drop / EVIDENT_DROP + gain[clear] / EVIDENT_GAIN
     evidence += max(np.count_nonzero(found.similarity > HIGHEST_VALLEY) - 2, 0) / (len(level) + 1) / EVIDENT_SHARE
     confidence = float(np.interp(evidence / burden, [0.35, 0.7], [0, 1]))
     cautious = LEVELS[np.argmax((LEVELS >= CAUTIOUS) | ((LEVELS >= PLAIN) & (height < 1 + NOISE)))]
@@ -78,12 +84,16 @@ def cut(found: Joins, least: float, burden: float = 1.0) -> Cut:
     return Cut(midpoint, confidence, found)
 
 
+def _from_each_level_up(level: Ints, amounts: Floats) -> Floats:
+    return np.cumsum(np.bincount(level, amounts, len(LEVELS))[::-1])[::-1]
+
+
 def _forest(left: Ints, right: Ints, score: Floats, order: Ints, sources: Ints) -> tuple[Ints, Floats]:
     """Kruskal's algorithm. Each join's margin is the share by which the next link of its group is weaker."""
     rows = len(sources)
     root, parent = np.arange(2 * rows), np.full(2 * rows, -1)
     held = np.concatenate((sources, sources))
-    pair = np.empty(2 * rows, np.int64)
+    pair, size = np.empty(2 * rows, np.int64), np.ones(2 * rows, np.int64)
     next_link, refused_link = np.zeros(2 * rows), np.zeros(2 * rows)
     node = rows
     for edge in order:
@@ -95,13 +105,15 @@ def _forest(left: Ints, right: Ints, score: Floats, order: Ints, sources: Ints) 
             refused_link[one], refused_link[other] = next_link[one], next_link[other]
             continue
         root[one] = root[other] = parent[one] = parent[other] = node
-        pair[node], held[node] = edge, held[one] | held[other]
+        pair[node], held[node], size[node] = edge, held[one] | held[other], size[one] + size[other]
         next_link[node] = refused_link[node] = max(refused_link[one], refused_link[other])
         node += 1
     margin = np.zeros(node)
     for join in range(node - 1, rows - 1, -1):
-        own = max(score[pair[join]], 1e-9)
-        margin[join] = 1 - next_link[join] / own if score[pair[join]] > 0 else 0.0
+        own = score[pair[join]]
+        if own < FAINT or size[join] > min(LARGEST_ENTITY, rows // 2 + 2):
+            continue
+        margin[join] = 1 - next_link[join] / own
         if parent[join] >= 0 and margin[join] < STANDS_OUT:  # a join inside a group that stands out
             margin[join] = max(margin[join], margin[parent[join]] - (1 - score[pair[parent[join]]] / own))
     return pair[rows:node], margin[rows:]

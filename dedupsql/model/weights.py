@@ -9,7 +9,7 @@ from dedupsql.arrays import Floats, ranges
 from dedupsql.matching.wording import Wording
 from dedupsql.matching.words import IMAGINED_ROWS
 from dedupsql.model.format import Field
-from dedupsql.model.sample import Compared, similarities
+from dedupsql.model.sample import Compared
 
 PROFILED_ROWS = 5_000
 MOST_INFORMATION = 10.0  # a sample of random pairs cannot tell rarer agreement apart
@@ -35,7 +35,7 @@ def profile(wording: Wording, fields: list[Field]) -> Profile:
     for number in map(wording.number, fields):
         starts = offsets[number : -1 : words.fields]
         sizes = offsets[number + 1 :: words.fields] - starts
-        slots, values = ranges(starts, sizes), max(np.count_nonzero(sizes), 1)
+        slots, values = ranges(starts, sizes), max(int(np.count_nonzero(sizes)), 1)
         with_digits = words.vocabulary["has_digit"][words.word[slots]].sum() / max(len(slots), 1)
         information = words.weight[slots].sum(dtype=np.float64) / values
         columns.append((values / max(len(sizes), 1), len(slots) / values, with_digits, information))
@@ -55,12 +55,17 @@ def weighted(fields: list[Field], weights: Floats) -> list[Field]:
     return [replace(f, weight=max(round(weight, 2), 0.01)) for f, weight in zip(fields, weights.tolist(), strict=True)]
 
 
-def surprise(fields: list[Field], typical: Profile, random_pairs: list[Compared]) -> Floats:
+def surprise(typical: Profile, random_pairs: list[Compared]) -> Floats:
     """For each field, minus the log of the chance that two different entities agree in it."""
     at_most = np.minimum(typical.information, MOST_INFORMATION)
-    strangers = similarities(weighted(fields, at_most), random_pairs) < 0.5
-    agreeing = np.array([field.similarity[strangers] > AGREEING for field in random_pairs], np.float64)
-    compared = np.array([field.present[strangers].sum() for field in random_pairs])
+    if len(random_pairs) == 1:  # nothing tells its matches from chance
+        return np.maximum(at_most, 0.01)
+    similarity = np.array([field.similarity for field in random_pairs])
+    present = np.array([field.present for field in random_pairs])
+    # A pair that agrees in the other fields is likely a match, and says nothing of chance.
+    lead = at_most[:, None] * (similarity - np.where(present, 0.5, MISSING / 2))
+    strangers = present & (lead.sum(axis=0) - lead <= 0)
+    agreeing, compared = (strangers & (similarity > AGREEING)).astype(np.float64), strangers.sum(axis=1)
     alone = -np.log(agreeing.sum(axis=1) / (compared + 50) + np.exp(-MOST_INFORMATION))
     return np.clip(alone / _echoes(agreeing), 0.01, np.maximum(at_most, 0.01))
 
@@ -80,9 +85,10 @@ def reliability(matches: list[Compared]) -> Floats:
     return np.array([(field.similarity.sum() + 4) / (field.present.sum() + 5) for field in matches])
 
 
-def vetoes(fields: list[Field], typical: Profile) -> list[Field]:
+def vetoes(fields: list[Field], typical: Profile, matches: list[Compared]) -> list[Field]:
     """Entities share addresses, phones and authors, but not names: the field that names them gets a veto."""
-    weights = np.array([field.weight for field in fields])
+    is_noise = np.array([field.similarity.sum() + 0.3 < 0.1 * field.present.sum() for field in matches])
+    weights = np.array([field.weight for field in fields]) * ~is_noise + 1e-9
     share = weights * typical.filled / weights.sum() * [field.measure == "words" for field in fields]
     names = share * (typical.with_digits < 0.15) * (typical.words < 15)
     # A product's title or an address is worded too freely for that, but its numbers must agree.
