@@ -56,6 +56,7 @@ class Summed:
         self._share_of = {id(call): sql_of(call) for tree in trees for call in aggregate_calls(tree)}
         self._is_ratio = any(_is_from_rows(ratio.expression) for tree in trees for ratio in tree.find_all(exp.Div))
         self.is_equality = len(trees) == 1 and isinstance(trees[0], exp.EQ | exp.NullSafeEQ) and not self._is_ratio
+        self.is_bound = _is_bound(trees)
         self.speaks: Bools = self._size > 0
         self.alone = self._read(lambda values: values)
 
@@ -87,6 +88,7 @@ class Evaluated:
     def __init__(self, constraint: Constraint, trees: list[exp.Expr], rows: Listed) -> None:
         self._constraint, self._trees, self._rows = constraint, trees, rows
         self._sides = _numeric_sides(constraint, trees[0], rows) if isinstance(constraint, SqlConstraint) else []
+        self.is_bound = _is_bound(trees)
         nodes = np.arange(len(rows.sizes))
         self._tokens = np.random.default_rng(0).integers(1 << 64, size=len(nodes), dtype=np.uint64)
         self._asked, self._answers = np.zeros(0, np.uint64), np.zeros((3, 0))  # by the sum of a group's tokens
@@ -141,6 +143,11 @@ def _is_of_sums(tree: exp.Expr) -> bool:
     call = tree.this if isinstance(tree, exp.Filter) else tree
     is_additive = isinstance(call, exp.Func) and function_name(call) in _ADDITIVE and not call.find(exp.Distinct)
     return is_additive or (isinstance(tree, exp.Literal) and tree.is_number)
+
+
+def _is_bound(trees: list[exp.Expr]) -> bool:
+    """Whether it limits an amount on one side only, which is easy to meet by chance."""
+    return len(trees) == 1 and isinstance(trees[0], exp.LT | exp.LTE | exp.GT | exp.GTE) and not trees[0].find(exp.Abs)
 
 
 def _is_from_rows(tree: exp.Expr) -> bool:

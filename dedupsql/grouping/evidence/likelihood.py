@@ -19,11 +19,11 @@ GAP_BOUNDS = np.concatenate([-_GAPS[::-1], [0], _GAPS])
 STATES = FAILS + len(GAP_BOUNDS) + 1
 SIZES = np.array([1, 2, 3, 4, 6, 10, 24])  # where the classes of sizes begin
 _CLASS_OF_SIZE = np.searchsorted(SIZES[1:], np.arange(SIZES[-1] + 1), side="right")
-_ALONE_OR_NOT = (slice(1), slice(1, None))
 
-# What is believed before any data is seen, and as firmly as if that many groups had shown it.
-TRUST, FRAGMENT_HOLDS, HOLDS_BY_LUCK, PARTS_HOLD = 0.97, 0.02, 0.05, 0.35
-PRIOR_GROUPS, PRIOR_FRAGMENTS = 20, 10
+# What is believed before any data is seen, and how firmly: as if that many groups had shown it.
+TRUST, PARTS_HOLD = 0.97, 0.6
+LUCK_OF_A_BALANCE, LUCK_OF_A_BOUND = (0.02, 0.05), (0.5, 0.3)  # that a fragment holds, and that several do together
+FAINTLY, MILDLY, FIRMLY = 2, 10, 60
 DRAWS, COSTLY_DRAWS = 4000, 200
 LEAST_TRUST, LEAST_GAIN = 0.2, 0.5  # a condition that reaches neither is no more than noise
 
@@ -53,15 +53,17 @@ class Likelihood:
         chance = self._chance(fragments)
         held, failed, luck = seen[:, :FAILS].sum(axis=1), seen[:, FAILS:].sum(axis=1), chance[:, :FAILS].sum(axis=1)
 
-        pooled = _trust(held, failed, luck, TRUST)
+        # Nodes that fail alone may be fragments that were not found yet, so they do not speak against larger groups.
+        self._shown = _trust(held[1:], failed[1:], luck[1:], TRUST, FAINTLY)
+        pooled = _trust(held, failed, luck, TRUST, MILDLY)
         trust, gaps = np.empty(len(SIZES)), chance[:, FAILS:] / chance[:, FAILS:].sum(axis=1, keepdims=True)
-        for part in _ALONE_OR_NOT:
-            trust[part] = _trust(held[part], failed[part], luck[part], pooled)
-            prior = PRIOR_GROUPS * gaps[part][0] + 1
+        for part, expected in ((slice(1), pooled), (slice(1, None), max(pooled, self._shown))):
+            trust[part] = _trust(held[part], failed[part], luck[part], expected, FIRMLY)
+            prior = FIRMLY * gaps[part][0] + 1
             gaps[part] = (seen[part, FAILS:].sum(axis=0) + prior) / (failed[part] @ gaps[part] + prior)
         holds = trust + (1 - trust) * luck
-        expected = np.maximum(chance[:, EACH_HOLDS] / luck, trust * PARTS_HOLD ** (SIZES - 1))
-        each = (seen[:, EACH_HOLDS] + PRIOR_FRAGMENTS * expected) / (held + PRIOR_FRAGMENTS)
+        each = np.maximum(chance[:, EACH_HOLDS] / luck, trust * PARTS_HOLD ** (SIZES - 1))
+        each = (seen[:, EACH_HOLDS] + MILDLY * each) / (held + MILDLY)
         together = np.maximum(1 - each, 1e-6)
 
         self.trust = float(trust[1])
@@ -77,7 +79,7 @@ class Likelihood:
         """Whether enough of these groups obey the condition, or come tellingly near."""
         gains = self.weigh(groups.where(np.flatnonzero(groups.sizes > 1))).gain
         return self.condition.speaks.any().item() and bool(
-            self.trust > LEAST_TRUST or gains.sum() > LEAST_GAIN * len(gains)
+            self._shown > LEAST_TRUST or gains.sum() > LEAST_GAIN * len(gains)
         )
 
     def weigh(self, family: Family) -> Weighed:
@@ -105,7 +107,8 @@ class Likelihood:
     def _chance(self, fragments: Ints) -> Floats:
         """For each class of sizes, how often random fragments are in each state."""
         prior = np.empty((len(SIZES), STATES))
-        prior[:, EACH_HOLDS], prior[:, HOLDS_TOGETHER] = FRAGMENT_HOLDS**SIZES, np.where(SIZES > 1, HOLDS_BY_LUCK, 1e-9)
+        alone, together = LUCK_OF_A_BOUND if self.condition.is_bound else LUCK_OF_A_BALANCE
+        prior[:, EACH_HOLDS], prior[:, HOLDS_TOGETHER] = alone**SIZES, np.where(SIZES > 1, together, 1e-9)
         prior[:, FAILS:] = (1 - prior[:, :FAILS].sum(axis=1, keepdims=True)) / (STATES - FAILS)
         if not len(fragments):
             return prior
@@ -114,7 +117,7 @@ class Likelihood:
         sizes = np.repeat(SIZES, draws)
         drawn = Listed(np.random.default_rng(0).choice(fragments, sizes.sum()), offsets_of(sizes))
         found = _tally(sizes, self._states(drawn)[2]) / draws
-        return (weight * found + PRIOR_FRAGMENTS * prior) / (weight + PRIOR_FRAGMENTS)
+        return (weight * found + FIRMLY * prior) / (weight + FIRMLY)
 
 
 def _tally(size: Ints, state: Ints) -> Ints:
@@ -122,11 +125,11 @@ def _tally(size: Ints, state: Ints) -> Ints:
     return np.bincount(cells, minlength=len(SIZES) * STATES).reshape(-1, STATES)
 
 
-def _trust(held: Ints, failed: Ints, luck: Floats, prior: float) -> float:
+def _trust(held: Ints, failed: Ints, luck: Floats, prior: float, firmness: int) -> float:
     """The likeliest share of entities that obey the condition."""
     trust = np.linspace(0.001, 0.999, 999)
-    obeyed = held @ np.log(trust + np.outer(luck, 1 - trust)) + PRIOR_GROUPS * prior * np.log(trust)
-    return float(trust[np.argmax(obeyed + (failed.sum() + PRIOR_GROUPS * (1 - prior)) * np.log(1 - trust))])
+    obeyed = held @ np.log(trust + np.outer(luck, 1 - trust)) + firmness * prior * np.log(trust)
+    return float(trust[np.argmax(obeyed + (failed.sum() + firmness * (1 - prior)) * np.log(1 - trust))])
 
 
 @np.errstate(all="ignore")
@@ -141,5 +144,5 @@ def _rarity(alone: Reading, fails: Bools) -> Floats:
     for _ in range(6):
         digits[np.abs(digits - np.rint(digits)) > 2e-7 * digits] *= 10
     rarity = np.zeros(len(fails))
-    rarity[fails] = np.minimum(2 * (len(gaps) + PRIOR_FRAGMENTS) / np.maximum(counts - 2, 0), 4 * digits)[code]
+    rarity[fails] = np.minimum(2 * (len(gaps) + MILDLY) / np.maximum(counts - 2, 0), 4 * digits)[code]
     return rarity
