@@ -52,9 +52,10 @@ function rowsTable(card, mark, onMark) {
       cells: column.compared ? withDifferences(column.cells) : column.cells,
     }));
   const picks = mark && !mark.together && card.ids.length > 2;
+  const idsAreShown = card.cells[0]?.every((cell, row) => cell === card.ids[row]); // as when names are the key
   const headings = [
     picks && element("th", { className: "pick" }, "Does not belong"),
-    element("th", { className: "id" }, data.key ?? "row"),
+    !idsAreShown && element("th", { className: "id" }, data.key ?? "row"),
     ...columns.map(({ name, className }) => element("th", { className }, name)),
   ];
   const rows = card.ids.map((id, row) => {
@@ -65,7 +66,7 @@ function rowsTable(card, mark, onMark) {
       "tr",
       { className: checked ? "out" : "" },
       picks && element("td", { className: "pick" }, element("label", {}, box)),
-      element("td", { className: "id" }, id),
+      !idsAreShown && element("td", { className: "id" }, id),
       columns.map(({ cells, className, width }) =>
         element("td", { className }, element("div", { className: width, dir: "auto" }, cells[row])),
       ),
@@ -99,7 +100,8 @@ function notes(card, mark) {
   const lines = [];
   if (card.size > card.ids.length) {
     const leftOut = commas(card.size - card.ids.length);
-    lines.push(`These are the ${card.ids.length} most loosely held rows. The other ${leftOut} are left out, also of marks.`);
+    lines.push(`These are the ${card.ids.length} most loosely held rows, and a mark covers only them.`);
+    lines.push(`The other ${leftOut} are left out.`);
   }
   if (mark && !mark.together && card.ids.length > 2) {
     const allTicked = mark.out.length === card.ids.length;
@@ -148,7 +150,7 @@ function differencesTable(cards, onOpen) {
           "tr",
           {},
           cell("td", element("button", { className: "link", onclick: () => onOpen(card) }, card.groups[0]), "id"),
-          cell("td", element("div", { className: "line" }, [...new Set(values.filter(Boolean))].join(" · "))),
+          cell("td", [...new Set(values.filter(Boolean))].join(" · "), "line"),
           several && cell("td", element("code", {}, data.conditions[number].text)),
           [check.sides?.[0], check.sides?.[1], check.difference].map((figure) => cell("td", figure ?? "", "number")),
         )

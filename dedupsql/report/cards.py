@@ -12,7 +12,6 @@ from dedupsql.pipeline import Outcome
 from dedupsql.report import selection
 from dedupsql.report.checks import Checks
 from dedupsql.report.text import MAX_CHARACTERS, as_json, cells, clipped
-from dedupsql.sources.nodes import is_node_table, to_objects
 from dedupsql.sources.shred import shred
 
 # For each list, the most cards and the most bytes.
@@ -31,9 +30,6 @@ class Deck:
     def __init__(self, rows: pa.Table, outcome: Outcome) -> None:
         self._outcome, self._records, problem = outcome, outcome.matching.records, outcome.matching.problem
         self._group_ids = outcome.added.column(0).to_numpy()
-        if is_node_table(rows):
-            self._group_ids = self._group_ids[np.unique(rows["object"].cast(pa.int64()), return_index=True)[1]]
-            rows = to_objects(rows)
         self._rows = rows
         self._groups = Groups.of_labels(outcome.grouping.label)
         self._first_rows = self._groups.rows[self._groups.starts]
@@ -41,7 +37,7 @@ class Deck:
         compared, key = self._records.paths, (problem.options.id or "").casefold()
         named = problem.rows.column_names
         paths = [leaf.path for leaf in shred(rows.schema.empty_table()).leaves()]
-        paths = [path for path in paths if path.casefold() != key]
+        paths = [path for path in paths if path.casefold() != key or path in compared]
         paths.sort(key=lambda path: (path not in compared, path not in named))
         self._paths, self.columns_left_out = paths[:MAX_COLUMNS], len(paths[MAX_COLUMNS:])
         self.columns = [

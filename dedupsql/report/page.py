@@ -20,7 +20,7 @@ FOLDER = Path(__file__).parent
 
 
 def write_report(rows: pa.Table, outcome: Outcome, path: str) -> None:
-    """`rows` is the input of the run, without the added columns."""
+    """`rows` is the input of the run, one row per object, without the added columns."""
     report("writing the report")
     matching, deck = outcome.matching, Deck(rows, outcome)
     data = {

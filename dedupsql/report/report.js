@@ -84,7 +84,9 @@ function openDifference(card) {
 }
 
 if (byId("largest")) {
-  byId("largest").lastElementChild.append(differencesTable(data.lists.differences.cards.slice(0, LARGEST), openDifference));
+  byId("largest").lastElementChild.append(
+    differencesTable(data.lists.differences.cards.slice(0, LARGEST), openDifference),
+  );
 }
 if (view.list) {
   for (const tab of tabs) tab.onclick = () => showList({ list: tab.dataset.list, count: PAGE });

@@ -10,7 +10,6 @@ from lxml import html
 
 import dedupsql
 from dedupsql import pipeline
-from dedupsql.interfaces.jobs import DEDUP
 from dedupsql.options import Options
 from dedupsql.report import notebook_summary, write_report
 
@@ -104,8 +103,7 @@ def test_nested_values_are_columns_by_path(report):
 def test_xml_nodes_are_shown_as_their_objects(folder):
     tables = dedupsql.read_xml("examples/films.xml")
     for name, table in tables._asdict().items():
-        rows = table.to_arrow_table()
-        write_report(rows, DEDUP.work(rows, Options()), f"{name}.html")
+        dedupsql.dedup(table).report(f"{name}.html")
     assert cards(folder / "nodes.html", "groups") == cards(folder / "objects.html", "groups") != []
 
 
