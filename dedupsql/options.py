@@ -1,9 +1,10 @@
 """Every option, declared once. SQL, Python and the shell build their parameters from these fields."""
+# ruff: noqa: RUF009  (`option` is a `field`)
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from os import PathLike, fspath
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from dedupsql.errors import DedupError, unknown
 
@@ -19,10 +20,18 @@ def option(kind: Kind, help: str, default: Any = None) -> Any:
 class Declared:
     """A set of options. A `source` option holds an Arrow table once an interface has loaded it."""
 
+    withheld: ClassVar[tuple[str, ...]] = ()  # fields that dedupsql fills in itself, or that have no meaning here
+
+    @classmethod
+    def offered(cls) -> list[Field[Any]]:
+        """The options that a user may give, those of the most particular class first."""
+        own = [option for option in fields(cls) if option.name in cls.__annotations__]
+        return [option for option in dict.fromkeys([*own, *fields(cls)]) if option.name not in cls.withheld]
+
     @classmethod
     def of(cls, **given: Any) -> Self:
         """Check options as a user gave them. None stands for the default."""
-        kinds = {declared.name: declared.metadata["kind"] for declared in fields(cls)}
+        kinds = {declared.name: declared.metadata["kind"] for declared in cls.offered()}
         for name in given.keys() - kinds.keys():
             raise unknown("option", name, kinds)
         return cls(**{name: _coerced(name, kinds[name], value) for name, value in given.items() if value is not None})
@@ -41,6 +50,8 @@ class ReadOptions(Declared):
 
 @dataclass(frozen=True, kw_only=True)
 class Options(ReadOptions):
+    withheld: ClassVar[tuple[str, ...]] = ("saved_model", "keeps_state")
+
     id: str | None = option("text", "The key column. Default: the row's position, from 1.")
     match: tuple[str, ...] = option("list", "Columns or nested paths to compare. Default: all that no option names.")
     such_that: str | Callable[..., Any] | None = option("text", "A predicate over aggregates that true groups satisfy.")
@@ -49,6 +60,7 @@ class Options(ReadOptions):
     one_per: tuple[str, ...] = option("list", "A group has at most one row per value of this column.")
     same: Any = option("source", "Rows (set_id, id) known to belong together.")
     different: Any = option("source", "Rows (set_id, id) known to belong apart.")
+    review: Any = option("source", "Verdicts (verdict, set_id, id) from a report, which add to same and different.")
     threshold: float | None = option("number", "The score, 0 to 1, from which text alone makes a match.")
     model: Any = option("text", "auto, xmldup, or a TOML model file.", "auto")
     objective: str | Callable[..., Any] = option(
@@ -62,11 +74,75 @@ class Options(ReadOptions):
     children: tuple[Any, ...] = option("list", "Child tables to fold in, each as SOURCE:FOREIGN_KEY.")
     previous: Any = option("source", "A saved result, whose group ids are kept and whose model is reused.")
     refit: bool = option("flag", "With previous, fit a new model all the same.")
+    saved_model: Any = option("source", "The table NAME_model beside the previous rows, if there is one.")
+    keeps_state: bool = option("text", "Whether, with previous, the rows carry what the next run needs.", True)
     prefix: str = option("text", "The start of the added columns' names.", "group_")
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise DedupError(f"threshold: {self.threshold} is not between 0 and 1.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainOptions(Options):
+    id_a: Any = option("text", "The id of the row to explain.")
+    id_b: Any = option("text", "The id of the row to compare it with.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReconcileOptions(Options):
+    withheld = (*Options.withheld, "id", "such_that", "one_per", "children")
+
+    match: tuple[str, ...] = option("list", "The columns that name an entity; a=b gives a name in each ledger.")
+    total: str | None = option("text", "The column of amounts; a=b gives its name in each ledger.")
+    count: bool = option("flag", "Compare the numbers of transactions, in place of a total.")
+    tolerance: float | None = option("number", "The largest difference that counts as balanced.")
+    relative_tolerance: float | None = option("number", "The same as a share of the larger total, such as 0.01.")
+    labels: tuple[str, ...] = option("list", "What to call each ledger in the output. Default: from its name.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.match:
+            raise DedupError("match: name the column that says whose each transaction is, as in name or name=client.")
+        if self.count == bool(self.total):
+            raise DedupError("total: name the column of amounts, or else set count to compare numbers of transactions.")
+        for name in ("tolerance", "relative_tolerance"):
+            if not 0 <= (getattr(self, name) or 0) < float("inf"):
+                raise DedupError(f"{name}: {getattr(self, name)} is no tolerance. Give a number from 0 up.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkOptions(ReadOptions):
+    id: str | None = option("text", "The source's key column, which is not compared.")
+    master_id: str | None = option("text", "The master's key column. Default: id, or else the row's position, from 1.")
+    match: tuple[str, ...] = option(
+        "list", "Columns to compare; a=b gives a name in each. Default: all that both have."
+    )
+    within: tuple[str, ...] = option("list", "A row and its master agree in these columns.")
+    threshold: float | None = option("number", "The score, 0 to 1, from which a row is linked.")
+    model: Any = option("text", "auto, xmldup, or a TOML model file.", "auto")
+    prefix: str = option("text", "The start of the added columns' names.", "")
+
+    @property
+    def master_key(self) -> str | None:
+        return self.master_id or self.id
+
+
+@dataclass(frozen=True, kw_only=True)
+class GoldenOptions(ReadOptions):
+    withheld = Options.withheld
+
+    sum: tuple[str, ...] = option("list", "Columns to sum. Default: those that the constraint sums.")
+    such_that: str | None = option("text", "The constraint that made the groups, if the rows do not show it.")
+    aggregate: tuple[str, ...] = option("list", "Columns of your own, each as NAME=AGGREGATE, such as last=max(day).")
+    prefix: str = option("text", "The start of the group columns' names.", "group_")
+    saved_model: Any = option("source", "The table NAME_model beside the rows, if there is one.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangesOptions(ReadOptions):
+    id: str | None = option("text", "The key column of both.")
+    prefix: str = option("text", "The start of the group columns' names.", "group_")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +158,8 @@ class XmlOptions(ReadOptions):
 
 
 def _coerced(name: str, kind: Kind, value: Any) -> Any:
+    if kind == "list" and isinstance(value, dict):
+        return tuple(f"{key}={item}" for key, item in value.items())
     if kind == "list":
         return tuple(value) if isinstance(value, list | tuple) else (value,)
     if kind == "number":

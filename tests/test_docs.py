@@ -11,7 +11,6 @@ import re
 import subprocess
 import sys
 from contextlib import redirect_stdout
-from dataclasses import fields
 from pathlib import Path
 
 import click
@@ -85,11 +84,11 @@ def test_links(page):
 
 def test_the_page_of_options_lists_each_one():
     listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/options.md").read_text(encoding="utf-8"), re.MULTILINE)
-    assert sorted(listed) == sorted(option.name for option in fields(Options))
+    assert sorted(listed) == sorted(option.name for option in Options.offered())
 
 
 def test_every_command_flag_and_function_is_documented():
-    shared = {option.name for option in fields(Options)}
+    shared = {option.name for option in Options.offered()}
     options = [option for command in main.commands.values() for option in command.params]
     flags = [option.opts for option in options if isinstance(option, click.Option)]
     names = [

@@ -79,7 +79,7 @@ class Columns:
         nodes = self._nodes_down_to(path) if is_nested else ()
         raw = self._occurrences(nodes[-1], column) if nodes else whole(self.rows[path])
         name = f"each {path}" if is_nested and path in self.rows.column_names else path
-        need_number = raw.type in TEXT_TYPES and _needs_number(column)
+        need_number = raw.type in TEXT_TYPES and needs_number(column)
         name = f"{name} as number" if need_number else name
         if name not in self.readings:
             self.readings[name] = Reading(nodes, self._typed(raw, path, need_number, nodes))
@@ -132,7 +132,7 @@ def is_added(column: exp.Expr) -> bool:
     return function_name(use) in _ADDING
 
 
-def _needs_number(column: exp.Column) -> bool:
+def needs_number(column: exp.Column) -> bool:
     use, operand = _use(column, (*_KEEPS_A_NUMBER, exp.Min, exp.Max))
     if isinstance(use, exp.Predicate):
         return any(other.is_number for other in use.iter_expressions() if other is not operand)

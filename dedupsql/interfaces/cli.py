@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any, TextIO, TypeVar
 
 import click
@@ -11,9 +11,18 @@ import click
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.interrupts import is_ctrl_c
 from dedupsql.interfaces.train_command import train_pruning
-from dedupsql.options import Declared, EvaluateOptions, Options
+from dedupsql.options import (
+    ChangesOptions,
+    Declared,
+    EvaluateOptions,
+    GoldenOptions,
+    LinkOptions,
+    Options,
+    ReconcileOptions,
+)
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Names = tuple[str, ...]
 
 KINDS: dict[str, dict[str, Any]] = {
     "text": {},
@@ -51,7 +60,7 @@ def takes(declared: type[Declared]) -> Callable[[Command], Command]:
     """Give a command one option for each field."""
 
     def decorate(command: Command) -> Command:
-        for field in sorted(fields(declared), key=lambda field: field.name not in declared.__annotations__)[::-1]:
+        for field in reversed(declared.offered()):
             default = f" Default: {field.default}." if field.default else ""
             flag, about = f"--{field.name.replace('_', '-')}", field.metadata["help"] + default
             command = click.option(flag, help=about, **KINDS[field.metadata["kind"]])(command)
@@ -72,7 +81,8 @@ def _show_sql(ctx: click.Context, option: click.Parameter, wanted: bool) -> None
 output = click.option(
     "-o", "--output", metavar="FILE", help="Its extension picks the format. Default: standard output."
 )
-table = click.option("--table", metavar="NAME", help="The table or view to read, when SOURCE is a DuckDB database.")
+table = click.option("--table", metavar="NAME", multiple=True, help="A table or view to read from a DuckDB database.")
+report = click.option("--report", metavar="FILE", help="Also write an HTML report in which to review the groups.")
 show_sql = click.option("--show-sql", is_flag=True, expose_value=False, callback=_show_sql, help="Print each SQL step.")
 
 
@@ -97,17 +107,103 @@ def job_command(declared: type[Declared], *sources: str) -> Callable[[Callable[.
 
 
 @job_command(Options, "source")
-def run(source: str, output: str | None, table: str | None, **options: Any) -> None:
+@report
+@click.option("--changes", metavar="FILE", help="With --previous, also write how rows moved between groups.")
+def run(source: str, output: str | None, table: Names, report: str | None, changes: str | None, **options: Any) -> None:
     """Write every row of SOURCE with its group."""
-    from dedupsql.interfaces import jobs, shell
+    from dedupsql.interfaces import jobs, outputs, shell
+    from dedupsql.workflows.changes import between
 
-    with shell.finished(jobs.DEDUP, [source], table, options, output) as done:
-        shell.write_rows(done, output)
+    if changes and not options["previous"]:
+        raise click.UsageError("--changes needs --previous, the result to compare with.")
+    if changes:
+        shell.format_of(changes)
+    with shell.finished(jobs.DEDUP, [source], table, options, output, report, changes) as done:
+        if report:
+            outputs.write_report(done, report)
+        if changes:
+            shell.write_file(between(done.outcome.before, done.outcome.after), changes)
+        shell.write_rows(done, output)  # last, so that a failure leaves the previous result to run from again
         shell.print_summary(done)
 
 
+@job_command(ReconcileOptions)
+@click.argument("ledgers", nargs=-1, required=True)
+@report
+@click.option("--transactions", metavar="FILE", help="Also write every transaction with its entity.")
+@click.option("--spellings", metavar="FILE", help="Also write every spelling with its entity, for --previous.")
+@click.option("--summary", metavar="FILE", help="Also write the summary as JSON.")
+@click.option("--fail-on-difference", is_flag=True, help="Exit with status 1 if any entity's totals differ.")
+def reconcile(ledgers: Names, output: str | None, table: Names, fail_on_difference: bool, **options: Any) -> None:
+    """Write one row per entity of the LEDGERS, with each one's total and the difference."""
+    import json
+
+    from dedupsql.interfaces import outputs, shell, workflow_jobs
+
+    report, transactions, spellings, summary = map(options.pop, ("report", "transactions", "spellings", "summary"))
+    for path in filter(None, (transactions, spellings)):
+        shell.format_of(path)
+    others = report, transactions, summary
+    with shell.finished(workflow_jobs.RECONCILE, ledgers, table, options, output, *others, kept=spellings) as done:
+        if transactions:
+            shell.write_file(done.seen_as(workflow_jobs.TRANSACTIONS, done.outcome).table(), transactions)
+        if report:
+            outputs.write_report(outputs.of_spellings(done), report)
+        if summary:
+            shell.write_text(json.dumps(done.outcome.summary, indent=2) + "\n", summary)
+        shell.write_file(done.table(), output)
+        if spellings:
+            shell.write_file(outputs.of_spellings(done).table(), spellings)
+        click.echo(done.outcome, err=True)
+    if fail_on_difference and done.outcome.summary["differences"]:
+        sys.exit(1)
+
+
+@job_command(LinkOptions)
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE MASTER")
+def link(sources: Names, output: str | None, table: Names, **options: Any) -> None:
+    """Write every row of SOURCE with its row of MASTER, if it has one."""
+    from dedupsql.interfaces import shell, workflow_jobs
+
+    with shell.finished(workflow_jobs.LINK, sources, table, options, output) as done:
+        shell.write_file(done.table(), output)
+        click.echo(done.outcome, err=True)
+
+
+@job_command(GoldenOptions, "source")
+def golden(source: str, output: str | None, table: Names, **options: Any) -> None:
+    """Write one row per group of SOURCE, which is the output of run."""
+    from dedupsql.interfaces import shell, workflow_jobs
+
+    with shell.finished(workflow_jobs.GOLDEN, [source], table, options, output) as done:
+        shell.write_file(done.table(), output)
+
+
+@job_command(Options, "source", "id_a")
+@click.argument("id_b", required=False)
+def explain(source: str, output: str | None, table: Names, **options: Any) -> None:
+    """Show why two rows of SOURCE are grouped or not, or what would mend one row's group."""
+    from dedupsql.interfaces import jobs, shell
+
+    with shell.finished(jobs.EXPLAIN, [source], table, options, output) as done:
+        if output is None and sys.stdout.isatty():
+            done.relation().show(max_rows=10_000, null_value="")
+        else:
+            shell.write_file(done.table(), output)
+
+
+@job_command(ChangesOptions)
+@click.argument("sources", nargs=-1, required=True, metavar="BEFORE AFTER")
+def changes(sources: Names, output: str | None, table: Names, **options: Any) -> None:
+    """Write how rows moved between the groups of two outputs of run."""
+    from dedupsql.interfaces import shell, workflow_jobs
+
+    with shell.finished(workflow_jobs.CHANGES, sources, table, options, output) as done:
+        shell.write_file(done.table(), output)
+
+
 @job_command(Options, "source")
-def pairs(source: str, output: str | None, table: str | None, **options: Any) -> None:
+def pairs(source: str, output: str | None, table: Names, **options: Any) -> None:
     """Write the scored pairs of SOURCE, best first."""
     from dedupsql.interfaces import jobs, shell
 
@@ -117,7 +213,7 @@ def pairs(source: str, output: str | None, table: str | None, **options: Any) ->
 
 
 @job_command(Options, "source")
-def model(source: str, output: str | None, table: str | None, **options: Any) -> None:
+def model(source: str, output: str | None, table: Names, **options: Any) -> None:
     """Write the model that fits SOURCE as TOML, to edit and pass as --model."""
     from dedupsql.interfaces import jobs, shell
     from dedupsql.model.format import dumps

@@ -7,10 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from dedupsql import pipeline, steps
-from dedupsql.interfaces.call import Job, type_in_source
+from dedupsql.interfaces.call import Job, found_alone, type_in_source
+from dedupsql.interfaces.workflow_jobs import WORKFLOWS
 from dedupsql.model.format import dumps
-from dedupsql.options import Options
+from dedupsql.options import ExplainOptions, Options
 from dedupsql.sources.nodes import is_node_table, to_objects
+from dedupsql.workflows import explain, lasting
+from dedupsql.workflows.saved import state_column
 
 
 def _objects(rows: pa.Table) -> pa.Table:
@@ -20,15 +23,35 @@ def _objects(rows: pa.Table) -> pa.Table:
 def _run(rows: pa.Table, options: Options) -> pipeline.Outcome:
     """Each of a table of XML nodes gets the group of its object."""
     if not is_node_table(rows):
-        return pipeline.run(rows, options)
+        return lasting.run(rows, options)
     pipeline.added_columns(options, rows.column_names)
-    outcome = pipeline.run(to_objects(rows), options)
+    outcome = lasting.run(to_objects(rows), options)
     object_of_node = np.unique(rows["object"].cast(pa.int64()), return_inverse=True)[1]
     return replace(outcome, added=outcome.added.take(object_of_node))
 
 
 def _added_columns(options: Options) -> dict[str, str]:
     return dict(zip(pipeline.added_columns(options, []), ["BIGINT", "BIGINT", "DOUBLE", "BOOLEAN"], strict=False))
+
+
+def _row_columns(options: Options) -> dict[str, str]:
+    carries_state = options.previous is not None and options.keeps_state
+    return _added_columns(options) | ({state_column(options): "VARCHAR"} if carries_state else {})
+
+
+def _rows(outcome: pipeline.Outcome) -> list[Any]:
+    if isinstance(outcome, lasting.Continued) and outcome.matching.problem.options.keeps_state:
+        return [*outcome.added.columns, outcome.saved.as_column(len(outcome.added))]
+    return list(outcome.added.columns)
+
+
+def _explained(rows: pa.Table, options: ExplainOptions) -> pa.Table:
+    """Stored output is explained as it was grouped."""
+    names = [options.prefix + name for name in ("id", "size", "score", "ok", "state")]
+    if set(names[:3]) <= set(rows.column_names):
+        options = replace(options, previous=rows) if options.id and options.previous is None else options
+        rows = rows.drop_columns([name for name in names if name in rows.column_names])
+    return explain.explain(_run(rows, options), options.id_a, options.id_b)
 
 
 def _pairs(matching: pipeline.Matching) -> list[Any]:
@@ -46,7 +69,7 @@ def _groups(outcome: pipeline.Outcome) -> list[Any]:
     if isinstance(outcome.matching.problem.options.such_that, str):
         from dedupsql.interfaces import totals
 
-        columns += totals.values(outcome)
+        columns += [total.take(np.argsort(np.argsort(first_rows))) for total in totals.values(outcome)]
     return list(columns)
 
 
@@ -67,20 +90,28 @@ def _groups_query(options: Options) -> str:
     return steps.render("found_alone", columns=", ".join(columns))
 
 
-DEDUP = Job("dedup", work=_run, found=lambda outcome: outcome.added.columns, columns=_added_columns)
+DEDUP = Job("dedup", work=_run, found=_rows, columns=_row_columns)
 GROUPS = Job("dedup_groups", work=_run, found=_groups, columns=_group_columns, query=_groups_query)
 PAIRS = Job(
     "dedup_pairs",
-    work=lambda rows, options: pipeline.pairs(_objects(rows), options),
+    work=lambda rows, options: pipeline.pairs(_objects(rows), lasting.with_previous_model(options)),
     found=_pairs,
     columns=lambda options: {"id_a": "VARCHAR", "id_b": "VARCHAR", "score": "DOUBLE"},
     query=_pairs_query,
 )
 MODEL = Job(
     "dedup_model",
-    work=lambda rows, options: pipeline.model_of(_objects(rows), options),
+    work=lambda rows, options: pipeline.model_of(_objects(rows), lasting.with_previous_model(options)),
     found=lambda model: [[dumps(model)]],
     columns=lambda options: {"model": "VARCHAR"},
-    query=lambda options: steps.render("found_alone", columns="model"),
+    query=found_alone,
 )
-JOBS = {job.function: job for job in (DEDUP, GROUPS, PAIRS, MODEL)}
+EXPLAIN = Job(
+    "dedup_explain",
+    work=_explained,
+    found=lambda table: table.columns,
+    columns=lambda options: explain.COLUMNS,
+    query=found_alone,
+    options=ExplainOptions,
+)
+JOBS = {job.function: job for job in (DEDUP, GROUPS, PAIRS, MODEL, EXPLAIN, *WORKFLOWS)}

@@ -8,13 +8,14 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from dedupsql import steps
 from dedupsql.errors import DedupError
+from dedupsql.interfaces.call import name_parts, saved_table
 from dedupsql.interfaces.tables import as_dedup_errors, lent
 
 
 def save_tables(con: DuckDBPyConnection, name: str, tables: dict[str, DuckDBPyRelation], replace: bool) -> None:
     """Each table is named NAME_ and its key. `name` may be qualified and quoted, as in SQL."""
-    *place, start = _parts(name)
-    targets = [".".join(map(steps.identifier, [*place, f"{start}_{suffix}"])) for suffix in tables]
+    *place, start = name_parts(name)
+    targets = [saved_table(name, suffix) for suffix in tables]
     creations = [f"CREATE {'OR REPLACE ' * replace}TABLE {target}" for target in targets]
     with as_dedup_errors(), ExitStack() as stack:
         # Any failure would abort the user's own transaction, so look first for those that can be foreseen.
@@ -29,12 +30,6 @@ def save_tables(con: DuckDBPyConnection, name: str, tables: dict[str, DuckDBPyRe
         with _transaction(con):
             for creation, source in zip(creations, sources, strict=True):
                 con.execute(f"{creation} AS FROM {source}")
-
-
-def _parts(name: str) -> list[str]:
-    from dedupsql.sources.combine import _view_name
-
-    return [part.name for part in _view_name(name).parts]
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -12,8 +13,8 @@ import pyarrow as pa
 from dedupsql import progress, steps
 from dedupsql.arrays import Ints
 from dedupsql.errors import DedupError
-from dedupsql.interfaces.call import Call, Job
-from dedupsql.interfaces.jobs import MODEL
+from dedupsql.interfaces.call import Job
+from dedupsql.interfaces.jobs import DEDUP, MODEL
 from dedupsql.interfaces.summary import summarise
 from dedupsql.interfaces.tables import Finished, as_dedup_errors, finish
 from dedupsql.pipeline import Outcome
@@ -29,12 +30,24 @@ def is_database(name: str) -> bool:
 
 @contextmanager
 def finished(
-    job: Job, sources: Sequence[str], table: str | None, options: dict[str, Any], output: str | None
+    job: Job,
+    sources: Sequence[str],
+    table: Sequence[str],
+    options: dict[str, Any],
+    output: str | None,
+    *others: str | None,
+    kept: str | None = None,
 ) -> Iterator[Finished]:
-    """With `table`, the first source is a database, and any option's source may be one of its tables."""
-    call = Call(job, [table, *sources[1:]] if table else sources, job.options.of(**options))
+    """With tables, the first source is a database, and any option's source may be one of its tables.
+
+    `others` are further files that the command will write. Only the grouped rows may replace the previous result:
+    they go to `output` in a deduplication, and otherwise to `kept`.
+    """
+    call = job.call([*table, *sources[1:]] if table else sources, options)
+    if job.sources != ("sources",) and len(call.sources) != len(job.sources):
+        raise DedupError(f"Give {' and '.join(job.sources).upper()}: each as a file, or as a database's --table.")
     named = [sources[0], *(given.source for given in call.inputs()), getattr(call.options, "model", "")]
-    check_output(output, named)
+    _check_outputs([output, *others, kept], output if job is DEDUP else kept, named, options.get("previous"))
     if output and job is not MODEL:
         format_of(output)
     if not table:
@@ -48,6 +61,18 @@ def finished(
         with shown_progress():
             done = finish(call, con)
         yield done
+
+
+def _check_outputs(paths: list[str | None], successor: str | None, inputs: list[str], previous: str | None) -> None:
+    spared = list(inputs)
+    if previous:
+        spared.remove(previous)
+    written = set()
+    for path in filter(None, paths):
+        check_output(path, spared if path == successor else inputs)
+        if Path(path).resolve() in written:
+            raise DedupError(f"{path}: two outputs name this file. Give each its own.")
+        written.add(Path(path).resolve())
 
 
 @contextmanager

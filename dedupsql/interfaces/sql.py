@@ -7,7 +7,6 @@ Reading them through another cursor would be simpler, and wrong: it sees neither
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
 from typing import Any
 from uuid import uuid4
 
@@ -18,10 +17,10 @@ import pyarrow.compute as pc
 from dedupsql import steps
 from dedupsql.errors import DedupError
 from dedupsql.interfaces import sql_runs
-from dedupsql.interfaces.call import FOUND_TYPES, Call, Input
+from dedupsql.interfaces.call import FOUND_TYPES, Call, Input, carrier_of
 from dedupsql.interfaces.jobs import JOBS
 from dedupsql.interfaces.sql_files import as_parquet
-from dedupsql.interfaces.tables import plain_columns
+from dedupsql.interfaces.tables import has_saved_model, plain_columns
 from dedupsql.matching.measures import measure_names, similarity
 from dedupsql.options import XmlOptions
 
@@ -41,7 +40,7 @@ def register(con: duckdb.DuckDBPyConnection) -> None:
     }
     connection = steps.literal(uuid4().hex)
     for function, (sources, declared) in macros.items():
-        options = [steps.identifier(option.name) for option in fields(declared)]
+        options = [steps.identifier(option.name) for option in declared.offered()]
         statement = steps.render(
             "create_table_function",
             name=function,
@@ -56,12 +55,15 @@ def register(con: duckdb.DuckDBPyConnection) -> None:
         con.execute(steps.render("create_measure", name=name, measure=steps.literal(measure)))
 
 
-def _plan(function: str, arguments: str, connection: str, may_read_files: bool) -> str:
+def _plan(function: str, arguments: str, connection: str, may_read_files: bool, is_saved: bool | None) -> str:
     """The query that a call stands for. DuckDB asks for it while binding, perhaps several times."""
     try:
         if function == "dedup_xml":
             return _xml_query(json.loads(arguments), may_read_files)
-        return _job_query(function, arguments, connection, may_read_files)
+        if is_saved is None and (table := _call(function, arguments, False).model_table()):
+            asked = ", ".join([*map(steps.literal, (function, arguments, connection)), str(may_read_files)])
+            return f"FROM query(__dedupsql_plan({asked}, {has_saved_model(table)}))"  # ask again, with the answer
+        return _job_query(function, arguments, connection, may_read_files, bool(is_saved))
     except DedupError as error:
         return f"FROM query(error({steps.literal(str(error))}))"
 
@@ -72,9 +74,9 @@ def _xml_query(arguments: dict[str, Any], may_read_files: bool) -> str:
     return f"FROM read_parquet({steps.literal(copy)})"
 
 
-def _job_query(function: str, arguments: str, connection: str, may_read_files: bool) -> str:
+def _job_query(function: str, arguments: str, connection: str, may_read_files: bool, is_saved: bool) -> str:
     sql_runs.listen_for_ctrl_c(connection)
-    call = _call(function, arguments)
+    call = _call(function, arguments, is_saved)
     if not may_read_files and getattr(call.options, "model", "auto") not in ("auto", "xmldup"):
         raise DedupError("model: this connection may not read files, as enable_external_access is off.")
     copies = [_copy(given, may_read_files) if given.path else None for given in call.inputs()]
@@ -88,28 +90,28 @@ def _job_query(function: str, arguments: str, connection: str, may_read_files: b
     taken = dict.fromkeys(FOUND_TYPES, 0)
     columns = []
     for name, kind in call.job.columns(call.options).items():
-        taken[kind] += 1
-        columns.append(f'unnest(found."{kind}"[{taken[kind]}]) AS {steps.identifier(name)}')
+        taken[carrier := carrier_of(kind)] += 1
+        columns.append(f'unnest(found."{carrier}"[{taken[carrier]}])::{kind} AS {steps.identifier(name)}')
     return steps.render(
         "run_job",
         sources=",\n".join(sources),
         connection=steps.literal(connection),
-        call=steps.literal(json.dumps([function, arguments, copies])),
+        call=steps.literal(json.dumps([function, arguments, is_saved, copies])),
         feeds="\nUNION ALL\n".join(feeds),
         columns=", ".join(columns),
         query=call.job.query(call.options),
     )
 
 
-def _call(function: str, arguments: str) -> Call:
+def _call(function: str, arguments: str, is_saved: bool) -> Call:
     job, given = JOBS[function], json.loads(arguments)
     leading = [given.pop(name) for name in job.sources]
     sources = leading[0] if job.sources == ("sources",) and isinstance(leading[0], list) else leading
-    call = Call(job, sources, job.options.of(**given))
+    call = job.call(sources, given)
     for source in (given.source for given in call.inputs()):
         if not isinstance(source, str):
             raise DedupError(f"{function}: {json.dumps(source)} is no source. Give a table's or file's name in quotes.")
-    return call
+    return call.of_saved_result() if is_saved else call
 
 
 def _copy(given: Input, may_read_files: bool, nodes: bool = False) -> str:
@@ -119,8 +121,8 @@ def _copy(given: Input, may_read_files: bool, nodes: bool = False) -> str:
 
 
 def _open(connection: str, query: int, planned: str) -> int:
-    function, arguments, copies = json.loads(planned)
-    return sql_runs.open_run(connection, query, _call(function, arguments), copies)
+    function, arguments, is_saved, copies = json.loads(planned)
+    return sql_runs.open_run(connection, query, _call(function, arguments, is_saved), copies)
 
 
 def _similarity(measures: pa.ChunkedArray, left: pa.ChunkedArray, right: pa.ChunkedArray) -> pa.Array:
@@ -148,7 +150,7 @@ _SCORED = "STRUCT(score DOUBLE, error VARCHAR)"
 
 # Held by the module: other connections to a database may call these after the one that registered them is gone.
 _FUNCTIONS = {
-    "__dedupsql_plan": _declared(_plan, ["VARCHAR", "VARCHAR", "VARCHAR", "BOOLEAN"], "VARCHAR"),
+    "__dedupsql_plan": _declared(_plan, ["VARCHAR", "VARCHAR", "VARCHAR", "BOOLEAN", "BOOLEAN"], "VARCHAR"),
     "__dedupsql_open": _declared(_open, ["VARCHAR", "UBIGINT", "VARCHAR"], "BIGINT", side_effects=True),
     "__dedupsql_feed": _declared(sql_runs.feed, None, "BOOLEAN", side_effects=True, type="arrow"),
     "__dedupsql_wait": _declared(sql_runs.wait, ["BIGINT"], "BOOLEAN", side_effects=True),

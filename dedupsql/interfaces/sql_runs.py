@@ -16,7 +16,7 @@ import pyarrow as pa
 from dedupsql import progress
 from dedupsql.arrays import whole
 from dedupsql.errors import DedupError
-from dedupsql.interfaces.call import FOUND_TYPES, Call
+from dedupsql.interfaces.call import FOUND_TYPES, Call, carrier_of
 from dedupsql.interfaces.tables import in_row_order, plain
 from dedupsql.matching.text import as_text
 from dedupsql.options import ReadOptions
@@ -146,9 +146,10 @@ def _as_declared(found: pa.Table, call: Call) -> pa.Table:
     """Through text where the type differs, which is how a DECIMAL becomes the nearest DOUBLE."""
     columns = {}
     for name, kind in call.job.columns(call.options).items():
-        column = found[name] if found[name].type == FOUND_TYPES[kind] else as_text(found[name])
+        carrier = FOUND_TYPES[carrier_of(kind)]
+        column = found[name] if found[name].type == carrier else as_text(found[name])
         try:
-            columns[name] = column.cast(FOUND_TYPES[kind])
+            columns[name] = column.cast(carrier)
         except pa.ArrowInvalid:
             raise DedupError(
                 f"{call.job.function}: {name} is no {kind}. Compute it from the rows of dedup()."

@@ -106,8 +106,14 @@ class Finished(NamedTuple):
 
 
 def finish(call: Call, con: DuckDBPyConnection) -> Finished:
+    if (table := call.model_table()) and con.sql(f"SELECT {has_saved_model(table)}").fetchall() == [(True,)]:
+        call = call.of_saved_result()
     inputs = [load(given, con) for given in call.inputs()]
     return Finished(call, con, inputs[: len(call.sources)], call.work([loaded.table for loaded in inputs]))
+
+
+def has_saved_model(table: str) -> str:
+    return steps.render("has_saved_model", query=steps.literal(f"SELECT highest_group_id FROM {table}"))
 
 
 def _numbered(table: pa.Table | DuckDBPyRelation) -> pa.Table | DuckDBPyRelation:

@@ -7,10 +7,11 @@ import pyarrow as pa
 from sqlglot import exp
 
 from dedupsql import steps
+from dedupsql.grouping.columns import needs_number
 from dedupsql.grouping.constraint import constraint_of
 from dedupsql.grouping.expression import aggregate_calls, function_name, parse, sql_of
 from dedupsql.grouping.groups import Groups
-from dedupsql.interfaces.call import type_in_source
+from dedupsql.interfaces.call import as_sum, type_in_source, type_of_sum
 from dedupsql.pipeline import Outcome
 from dedupsql.sources.shred import Node
 
@@ -32,7 +33,10 @@ class _AnyColumns(Node):
 
 def columns(such_that: str) -> dict[str, str]:
     """Each aggregate's name, and its type in SQL."""
-    return {name: SQL_TYPES.get(_function(call), "VARCHAR") for name, call in _calls(such_that).items()}
+    return {
+        name: "VARCHAR" if _summed_column(call) else SQL_TYPES.get(_function(call), "VARCHAR")
+        for name, call in _calls(such_that).items()
+    }
 
 
 def select_list(such_that: str) -> list[str]:
@@ -42,12 +46,22 @@ def select_list(such_that: str) -> list[str]:
         value = column = steps.identifier(name)
         if _function(call) in PICKING and isinstance(call.this, exp.Column):
             value = f"cast_to_type({column}, {type_in_source(call.this.name)})"
-        selected.append(f"{value} AS {column}")
+        summed = _summed_column(call)
+        selected.append(as_sum(name, type_of_sum(summed)) if summed else f"{value} AS {column}")
     return selected
 
 
+def type_of_aggregate(sql: str) -> str:
+    """For a job's query: a NULL of the type that this has in the first source, with amounts read as numbers."""
+    tree = exp.Paren(this=_parsed("aggregate", sql))
+    for column in [column for column in tree.find_all(exp.Column) if needs_number(column)]:
+        types = [exp.cast(exp.null(), kind) for kind in ("VARCHAR", "DECIMAL(38, 6)")]
+        column.replace(exp.Anonymous(this="replace_type", expressions=[column.copy(), *types]))
+    return f"(SELECT {sql_of(tree)} FROM __dedupsql_source_1 HAVING false)"
+
+
 def values(outcome: Outcome) -> list[pa.ChunkedArray]:
-    """Each aggregate's value for each group, in the order of their ids."""
+    """Each aggregate's value for each group, in order of first appearance."""
     label, position = outcome.grouping.label, outcome.matching.records.position
     first_position = np.full(len(label), len(label))
     np.minimum.at(first_position, label, position)
@@ -57,9 +71,19 @@ def values(outcome: Outcome) -> list[pa.ChunkedArray]:
     )
 
 
-def _calls(such_that: str) -> dict[str, exp.Expr]:
+def _parsed(option: str, text: str) -> exp.Expr:
     nowhere = np.zeros(1, np.int64)
-    tree = parse("such_that", such_that, _AnyColumns("", nowhere, nowhere)).tree
+    return parse(option, text, _AnyColumns("", nowhere, nowhere)).tree
+
+
+def _summed_column(call: exp.Expr) -> str | None:
+    total = call.this if isinstance(call, exp.Filter) else call
+    is_plain = isinstance(total, exp.Sum) and isinstance(total.this, exp.Column) and "/" not in total.this.name
+    return total.this.name if is_plain else None
+
+
+def _calls(such_that: str) -> dict[str, exp.Expr]:
+    tree = _parsed("such_that", such_that)
     return {sql_of(call): call for call in {sql_of(call).casefold(): call for call in aggregate_calls(tree)}.values()}
 
 

@@ -41,7 +41,7 @@ def combine(con: duckdb.DuckDBPyConnection, name: str, *queries: str) -> None:
         for query in parsed
         for column, is_zero in zip(map(steps.identifier, query.aggregates), query.aggregates.values(), strict=True)
     )
-    view = _view_name(name)
+    view = table_name(name)
     try:
         parts = [view.catalog, view.db, view.name]
         [(is_read_only, is_ours)] = con.execute(steps.render("combine_target"), parts).fetchall()
@@ -58,7 +58,7 @@ def combine(con: duckdb.DuckDBPyConnection, name: str, *queries: str) -> None:
         raise DedupError(f'combine: cannot create the view "{name}". {_one_line(error)}') from None
 
 
-def _view_name(name: str) -> exp.Table:
+def table_name(name: str) -> exp.Table:
     """A qualified or quoted name is read as SQL, and any other as it stands."""
     with suppress(sqlglot.errors.SqlglotError):
         if "." in name or '"' in name:

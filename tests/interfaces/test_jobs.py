@@ -42,5 +42,5 @@ def test_a_job_with_two_sources_and_their_columns(con, folder, monkeypatch, sour
     files, expected = ["rows.csv", "master.parquet"], [("Kurt", [2, 3]), ("Emmy", None), ("Ada", [1])]
     assert con.sql(f"FROM dedup_look_up({arguments})").fetchall() == expected
     assert finish(Call(job, files, Options()), con).relation().fetchall() == expected
-    with shell.finished(job, files, None, {}, None) as done:
+    with shell.finished(job, files, (), {}, None) as done:
         assert con.from_arrow(done.table()).fetchall() == expected

@@ -20,7 +20,7 @@ def test_skipped_ids_and_sql_steps_are_reported(shell):
     Path("same.csv").write_text("set_id,id\n1,4\n1,99\n")
     report = shell("run", *JOB, "--same", "same.csv", "--show-sql").stderr
     assert "skipped ids: 1" in report
-    assert "-- step canonical_order" in report
+    assert "-- step per_candidate" in report
 
 
 def test_a_model_can_be_passed_back(shell):

@@ -1,0 +1,121 @@
+"""What golden records need beyond a choice among stored values: sums, and the user's own aggregates."""
+
+import logging
+import re
+from contextlib import suppress
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+from sqlglot import exp
+
+from dedupsql import steps
+from dedupsql.arrays import Ints, whole
+from dedupsql.errors import DedupError, resolve
+from dedupsql.grouping.constraint import SqlConstraint
+from dedupsql.grouping.expression import function_name, parse
+from dedupsql.grouping.groups import Groups
+from dedupsql.matching.text import as_text
+from dedupsql.options import GoldenOptions
+from dedupsql.sources.shred import shred
+from dedupsql.workflows.amounts import exact, is_number
+from dedupsql.workflows.changes import group_ids
+from dedupsql.workflows.saved import read_saved
+
+log = logging.getLogger("dedupsql")
+
+SUMS = ("sum", "fsum", "kahan_sum", "sumkahan")
+KEEPS_AN_AMOUNT = (exp.Paren, exp.Neg, exp.Add, exp.Sub, exp.Coalesce, exp.Cast)
+
+
+def aggregates(options: GoldenOptions) -> dict[str, str]:
+    """Each output column's SQL. `latest=max(day)` names an expression, and `day=max` is short for `day=max(day)`."""
+    found = {}
+    for written in options.aggregate:
+        name, _, sql = (part.strip() for part in written.partition("="))
+        if not (name and sql) or "(" in name:
+            raise DedupError(f'aggregate: "{written}" names no column. Write it as in last_order=max(order_date).')
+        found[name] = f"{sql}({steps.identifier(name)})" if re.fullmatch(r"\w+", sql) else sql
+    return found
+
+
+def computed(rows: pa.Table, options: GoldenOptions) -> list[pa.Array]:
+    """For each group: its id, a map from each summed column to its sum, and each aggregate. Values are text."""
+    ids, group = np.unique(group_ids(rows, options.prefix, "golden"), return_inverse=True)
+    sums = _sums(rows, group, options)
+    names = pa.array(list(sums), pa.string()).take(np.tile(np.arange(len(sums)), len(ids)))
+    values = pa.concat_arrays([pa.array([], pa.large_string()), *map(as_text, sums.values())])
+    by_group = np.arange(len(values)).reshape(len(sums), len(ids)).T.ravel()
+    found = [pa.array(ids), pa.MapArray.from_arrays(np.arange(len(ids) + 1) * len(sums), names, values.take(by_group))]
+    row_names = as_text(pa.array(np.arange(1, len(rows) + 1)))
+    for sql in aggregates(options).values():
+        aggregate = SqlConstraint("aggregate", sql, rows, row_names, options)
+        found += map(as_text, aggregate.select(Groups.of_labels(group), [aggregate.tree]))
+    return found
+
+
+def _sums(rows: pa.Table, group: Ints, options: GoldenOptions) -> dict[str, pa.Array]:
+    saved = read_saved(rows, options.saved_model, options.prefix + "state")
+    such_that = options.such_that or (saved and saved.setting("such_that"))
+    names = [resolve("column", name, rows.column_names, "sum") for name in options.sum]
+    if isinstance(such_that, str) and (options.such_that or not names):
+        names += _summed_by(such_that, rows)
+    elif not names and options.prefix + "ok" in rows.column_names:
+        return _balancing(rows, group, options)
+    amounts = {name: exact(rows[name], name, options.decimal) for name in names}
+    for name, values in amounts.items():
+        if values.null_count < len(values) and not is_number(values):
+            raise DedupError(f'sum: "{name}" holds no amounts. Give it an aggregate instead, as in {name}=max.')
+    return _totals({name: values for name, values in amounts.items() if is_number(values)}, group)
+
+
+def _summed_by(such_that: str, rows: pa.Table) -> list[str]:
+    """Not the factors of a product: sum(price * quantity) sums neither."""
+    flat = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
+    names = []
+    for column in parse("such_that", such_that, shred(rows[:0])).tree.find_all(exp.Column, bfs=False):
+        use = column.parent
+        while isinstance(use, KEEPS_AN_AMOUNT):
+            use = use.parent
+        if function_name(use) in SUMS and column.meta["path"] in flat:
+            names.append(column.meta["path"])
+    return names
+
+
+def _totals(amounts: dict[str, pa.Array], group: Ints) -> dict[str, pa.Array]:
+    if not amounts:
+        return {}
+    items = pa.table([group, *amounts.values()], ["code", *map(str, range(len(amounts)))])
+    return dict(zip(amounts, map(whole, steps.run("sums_per_group", {"items": items}).columns), strict=True))
+
+
+def _balancing(rows: pa.Table, group: Ints, options: GoldenOptions) -> dict[str, pa.Array]:
+    """Stored rows do not name their constraint. But group_ok gives it away, if it says that some sums are equal."""
+    amounts = {}
+    for name in rows.column_names:
+        with suppress(DedupError):
+            values = exact(rows[name], name, options.decimal, need_number=False)
+            if is_number(values) and name not in (options.prefix + own for own in ("id", "size", "score")):
+                amounts[name] = values
+    sums = _totals(amounts, group)
+    is_ok = as_text(rows[options.prefix + "ok"]).take(np.unique(group, return_index=True)[1])
+    ok = np.char.lower(is_ok.fill_null("").to_numpy(zero_copy_only=False).astype(str)) == "true"
+    numbers = {name: as_text(total).cast(pa.float64()).to_numpy(zero_copy_only=False) for name, total in sums.items()}
+    agreeing = {
+        (one, other): agree
+        for one, other in combinations(sums, 2)
+        if (agree := np.isclose(numbers[one], numbers[other], rtol=1e-13, atol=0))[ok].all()
+    }
+    telling = [pair for pair in agreeing if not as_text(amounts[pair[0]]).equals(as_text(amounts[pair[1]]))]
+    pairs = telling or (list(agreeing) if len(agreeing) == 1 else [])
+    if (
+        pairs
+        and (ok.any() or len(pairs) == 1)
+        and (np.logical_and.reduce([agreeing[pair] for pair in pairs]) == ok).all()
+    ):
+        return {name: sums[name] for pair in pairs for name in pair}
+    if len(rows):
+        log.warning(
+            "golden: these rows do not show which columns their constraint sums, so none is. Set sum or such_that."
+        )
+    return {}

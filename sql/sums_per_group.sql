@@ -1,0 +1,1 @@
+SELECT sum(COLUMNS(* EXCLUDE (code))) FROM items GROUP BY code ORDER BY code
