@@ -70,3 +70,9 @@ def distinct_pairs(left: Ints, right: Ints) -> tuple[Ints, Ints]:
     keys = np.sort(pair_keys(left, right)[left != right])
     keys = keys[np.diff(keys, prepend=-1) != 0]
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def is_among(keys: Ints, known: Ints) -> Bools:
+    """np.isin, but quick where the known keys are nearly in order."""
+    known = np.sort(known, kind="stable")
+    return known[np.searchsorted(known, keys) % len(known)] == keys if len(known) else np.zeros(len(keys), np.bool_)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dedupsql.arrays import Floats, Ints, distinct_pairs, offsets_of, pair_keys
+from dedupsql.arrays import Floats, Ints, distinct_pairs, is_among, offsets_of, pair_keys
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed, examples
@@ -24,6 +24,7 @@ from dedupsql.progress import batches, in_parallel
 from dedupsql.records import Records
 
 BATCH = 16_384
+ROUNDS_AROUND = 2
 CLOSEST = 3  # how many of a row's own matches each of its matches is also compared with
 
 
@@ -62,20 +63,27 @@ class Matcher:
 
     def edges(self) -> Edges:
         if self.model.candidates == "all":
-            return all_pairs(self.scorer, self.model.lowest_score, partial(allowed, self._rules))
-        copies = np.flatnonzero(self._original != np.arange(len(self._original)))
-        found = self._candidates()
-        edges = self._scored(*np.concatenate([found, [self._original[copies], copies]], axis=1, dtype=np.int32))
-        left, right = _around_matches(edges.where(edges.score >= self.threshold), len(self._original))
-        known = np.sort(pair_keys(edges.left, edges.right))
-        is_new = known[np.searchsorted(known, keys := pair_keys(left, right)) % max(len(known), 1)] != keys
-        return Edges.joined([edges, self._scored(left[is_new], right[is_new])])
+            edges = all_pairs(self.scorer, self.model.lowest_score, partial(allowed, self._rules))
+            if self.model.midpoint is None:  # XMLDup as published
+                return edges
+        else:
+            edges = self._scored(*self._candidates())
+        is_unsettled = np.ones(len(self._original), np.bool_)
+        for _ in range(ROUNDS_AROUND):
+            near = edges.where(np.flatnonzero(is_unsettled[edges.left] | is_unsettled[edges.right]))
+            left, right = _around_matches(near.where(near.score >= self.threshold), len(is_unsettled))
+            is_new = ~is_among(pair_keys(left, right), pair_keys(edges.left, edges.right))
+            edges = Edges.joined([edges, new := self._scored(left[is_new], right[is_new])])
+            is_unsettled[:] = False
+            is_unsettled[new.left] = is_unsettled[new.right] = True
+        return edges
 
     def _candidates(self) -> tuple[Ints, Ints]:
         rows, model = np.arange(len(self._original)), self.model
         found = neighbours(self._index, self._wording.words, rows, model.least_keys, model.least_overlap)
         del self._index  # the largest thing in memory
-        return distinct_pairs(found.left, found.right)
+        copies = np.flatnonzero(self._original != rows)
+        return distinct_pairs(np.append(found.left, copies), np.append(found.right, self._original[copies]))
 
     def _scored(self, left: Ints, right: Ints) -> Edges:
         chosen = allowed(self._rules, left, right)

@@ -17,6 +17,7 @@ STANDS_OUT_BY_CHANCE = 0.25
 FAINT, CLEAR = 0.15, 0.35  # joins under the first never stand out; those under the second are no evidence
 LARGEST_ENTITY = 300  # a larger group that stands out is more likely a whole category
 DEPTH_PER_GAIN = 5.0
+EMPTINESS = 0.05  # other things being equal, cut where there are few joins
 EVIDENT_DROP, EVIDENT_GAIN, EVIDENT_SHARE = 4.0, 0.1, 0.2  # each is about enough to show that there are duplicates
 
 
@@ -64,14 +65,15 @@ def cut(found: Joins, least: float, burden: float = 1.0) -> Cut:
     height = np.sqrt(np.convolve(np.bincount(level, minlength=len(LEVELS)), bell, "same") + 1)
     rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
     depth = np.maximum(np.log(rim / (height + NOISE)), 0)
-    gain = _from_each_level_up(level, found.stands_out - STANDS_OUT_BY_CHANCE) / (len(level) + 10)
+    surplus = found.stands_out - STANDS_OUT_BY_CHANCE * (found.stands_out | (found.similarity < STRONG))
+    gain = _from_each_level_up(level, surplus) / (len(level) + 10)
 
     # Where the joins above a level neither stand out nor are strong, they only chain.
     are_strong = _from_each_level_up(level, found.similarity - STRONG) > 0
     open_levels = (
         (min(least, PLAIN) <= LEVELS) & (LEVELS <= HIGHEST_VALLEY) & ((gain > 0) | are_strong | (LEVELS == PLAIN))
     )
-    merit = np.where(open_levels, depth + DEPTH_PER_GAIN * gain, -np.inf)
+    merit = np.where(open_levels, depth + DEPTH_PER_GAIN * gain - EMPTINESS * np.log(height), -np.inf)
     best_levels = np.flatnonzero(merit >= merit.max() - 0.01)
     best = best_levels[len(best_levels) // 2]
     clear = max(best, round(100 * CLEAR))

@@ -120,7 +120,7 @@ def test_finds_the_duplicates_at_any_size(entities, copies):
     assert f1(groups(rows), truth) > 0.99
 
 
-@pytest.mark.parametrize("others", [20, 500])
+@pytest.mark.parametrize("others", [100, 500])
 def test_an_entity_of_200_rows_comes_out_whole(others):
     sizes = iter([200] + [1] * others)
     rows, truth = people(1 + others, copies=lambda rng: next(sizes))
