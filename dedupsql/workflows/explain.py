@@ -1,6 +1,6 @@
 """Why two rows are grouped or not, and what would mend a group that breaks the constraint."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -41,7 +41,8 @@ def explain(outcome: Outcome, id_a: Any, id_b: Any = None) -> pa.Table:
     if not rows:
         raise DedupError("explain: give the ids of two rows, or of one.")
     groups = [np.flatnonzero(label == own) for own in dict.fromkeys(label[rows])]
-    lines = [Line("group", "members", *(named(matching.records.ids, members) for members in groups))]
+    a, b, *_ = *(named(matching.records.ids, members) for members in groups), None
+    lines = [Line("group", "members", a, b)]
     if len(rows) == 2:
         lines[0] = lines[0]._replace(note="one group" if len(groups) == 1 else "different groups")
         lines += _of_pair(matching, *rows)
@@ -96,7 +97,7 @@ def _of_field(node: Explanation) -> Line:
     return Line("field", node.path, a, b, None, node.similarity, node.weight, "missing" if node.missing else None)
 
 
-def _totals(section: str, constraint: "Constraint", parts: list[Ints]) -> Iterator[Line]:
+def _totals(section: str, constraint: "Constraint", parts: Sequence[Ints]) -> Iterator[Line]:
     """Each part alone and, if there are two, both together."""
     sizes = [len(part) for part in parts]
     bounds = [(0, sizes[0]), (sizes[0], sum(sizes)), (0, sum(sizes))][: 2 * len(parts) - 1]
@@ -115,8 +116,8 @@ def _mends(outcome: Outcome, constraint: "Constraint", members: Ints, side: str)
     records, section = outcome.matching.records, f"mend {side}"
     found = mends(outcome, constraint, members)
     for mend in found:
-        leaves = [leaf for leaf in records.tree.leaves() if leaf.path in records.paths and leaf.values is not None]
-        values = (leaf.values[slice(*leaf.row_offsets[mend.rows[0] : mend.rows[0] + 2])] for leaf in leaves)  # type: ignore[index]
+        leaves: list[Any] = [leaf for leaf in records.tree.leaves() if leaf.path in records.paths]
+        values = (leaf.values[slice(*leaf.row_offsets[mend.rows[0] : mend.rows[0] + 2])] for leaf in leaves)
         note = "; ".join(str(value) for some in values for value in some[:3].to_pylist())
         yield Line(section, f"{mend.action} {named(records.ids, mend.rows)}", score=mend.score, note=note)
     if not found:

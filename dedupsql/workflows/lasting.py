@@ -79,7 +79,8 @@ def _recovered(rows: pa.Table, options: Options) -> Saved:
     previous = options.previous
     if state_column(options) in previous.column_names:
         log.warning(f'previous: the row that held "{state_column(options)}" is gone, so a retired id may be reused.')
-    if options.refit or options.edges is not None or not set(rows.column_names) <= set(previous.column_names):
+    names_new_rows = options.edges is not None or options.candidates is not None
+    if options.refit or names_new_rows or not set(rows.column_names) <= set(previous.column_names):
         return Saved()
     again = pipeline.run(previous.select(rows.column_names), options)
     then, now = members_of(previous, options.id, options.prefix, "previous").group_id, again.added.column(0).to_numpy()

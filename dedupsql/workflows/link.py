@@ -90,5 +90,5 @@ def _two_best(count: int, row: Ints, candidate: Ints, score: Floats) -> tuple[In
     for rank in range(2):
         rows, best = np.unique(row, return_index=True)
         candidates[rank, rows], scores[rank, rows] = candidate[best], score[best]
-        row, candidate, score = (np.delete(part, best) for part in (row, candidate, score))
+        row, candidate, score = np.delete(row, best), np.delete(candidate, best), np.delete(score, best)
     return candidates, scores

@@ -40,8 +40,9 @@ def mends(outcome: Outcome, constraint: "Constraint", members: Ints) -> list[Men
     is_barred[left[~allowed(matching.problem.rules, left, right)]] = 1
     additions = additions.where(_best(additions, is_barred) == 0)
     scores = edge_score.copy()
-    for member in members[:COMPARED_MEMBERS] if matching.matcher and len(rows) else ():
-        scores[rows] = np.maximum(scores[rows], matching.matcher.score(np.full_like(rows, member), rows))  # type: ignore[union-attr]
+    if matching.matcher and len(rows):
+        for member in members[:COMPARED_MEMBERS]:
+            scores[rows] = np.maximum(scores[rows], matching.matcher.score(np.full_like(rows, member), rows))
     best = _best(additions, scores)
     found = [Mend("add", additions.members(one), best[one]) for one in np.argsort(-best, kind="stable")[:SHOWN]]
 

@@ -137,7 +137,7 @@ def reconcile(ledgers: list[pa.Table], options: ReconcileOptions) -> Reconciled:
             for name in totals
         ),
     )
-    own = {
+    own: dict[str, Any] = {
         "id": SPELLING,
         "match": first_names(options.match),
         "within": first_names(options.within),

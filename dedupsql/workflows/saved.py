@@ -42,7 +42,9 @@ class Saved:
 def saved_of(outcome: Outcome, options: Options) -> Saved:
     model, highest = outcome.matching.model, int(outcome.added.column(0).to_numpy().max(initial=0))
     threshold = outcome.matching.threshold
-    return Saved(FORMAT, model and dumps(model), threshold, options.id, options.prefix, highest, settings_of(options))
+    return Saved(
+        FORMAT, dumps(model) if model else None, threshold, options.id, options.prefix, highest, settings_of(options)
+    )
 
 
 def settings_of(options: Options) -> str:
@@ -65,7 +67,7 @@ def state_column(options: Options) -> str:
 
 def read_saved(rows: pa.Table, model_table: pa.Table | None, column: str) -> Saved | None:
     """Rows that were replaced on their own are newer than the model table beside them."""
-    found = model_table.to_pylist() if model_table else []
+    found: list[Any] = model_table.to_pylist() if model_table else []
     try:
         found += map(json.loads, rows[column].drop_null().unique().to_pylist() if column in rows.column_names else [])
         states = [Saved(**{key.name: state[key.name] for key in fields(Saved) if key.name in state}) for state in found]

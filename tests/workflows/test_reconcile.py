@@ -32,8 +32,9 @@ def statuses(*ledgers, **options):
 
 def test_the_three_interfaces_agree(con, shell):
     result = dedupsql.reconcile(FILES, con, **OPTIONS)
-    assert result.entities.select("custname, len(spellings), difference, status").fetchall()[:4] == [
-        (None, 1, Decimal("12.50"), "only in one source"),
+    entities = result.entities.select("custname, len(spellings), difference, status").fetchall()
+    assert entities[-1] == (None, 1, Decimal("12.50"), "only in one source")
+    assert entities[:3] == [
         ("Harbour Lights Limited", 2, 0, "balanced after merging"),
         ("Juniper Print Works", 1, Decimal("38.90"), "differs"),
         ("Northfield Bakery", 1, 0, "balanced"),
@@ -118,8 +119,8 @@ def test_spellings_are_ids_for_reviews_and_later_runs(con, shell):
         *COMMAND, "--review", "review.csv", "--previous", "spellings.csv", "--spellings", "spellings.csv", "-o", "e.csv"
     )
     ids = dict(con.sql("SELECT custname, group_id FROM 'e.csv'").fetchall())
-    assert sorted([ids["Harbour Lights Limited"], ids["Harbour Lights Ltd"]]) == [2, 8]
-    assert ids["Juniper Print Works"] == 3
+    assert sorted([ids["Harbour Lights Limited"], ids["Harbour Lights Ltd"]]) == [1, 8]
+    assert ids["Juniper Print Works"] == 2
 
 
 def test_tables_of_a_database_from_the_shell(shell):
