@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from dedupsql.arrays import Ints
+from dedupsql.arrays import Ints, release_memory
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError
 from dedupsql.grouping.partition import group
@@ -79,7 +79,7 @@ def pairs(rows: pa.Table, options: Options) -> Matching:
     if len(rows) > SURE_TO_COMPILE and options.edges is None:
         warm_up()
     records = prepare(rows, options, [field.path for field in model.fields] if model else None)
-    pa.default_memory_pool().release_unused()
+    release_memory()
     rules = build_rules(records.named, records.ids, options)
     if options.edges is not None:
         threshold = GIVEN_EDGES_THRESHOLD if options.threshold is None else options.threshold

@@ -8,7 +8,7 @@ import numpy as np
 from dedupsql.arrays import Bools, Floats, Ints
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
-from dedupsql.kernels import kernel, kernel_helper
+from dedupsql.kernels import AHEAD, kernel, kernel_helper, prefetch
 
 
 def link(edges: Edges, threshold: float, rules: Rules) -> Ints:
@@ -43,6 +43,16 @@ def _merge(
         if label[row] != label[together[row]]:
             _absorb(label[together[row]], label[row], label, next_row, size, is_marked)
     for turn, edge in enumerate(order):
+        later, soon = order[min(turn + 2 * AHEAD, len(order) - 1)], order[min(turn + AHEAD, len(order) - 1)]
+        prefetch(left, later)
+        prefetch(right, later)
+        prefetch(score, later)
+        prefetch(next_end, 2 * later)
+        for row in (left[soon], right[soon]):
+            prefetch(label, row)
+            prefetch(size, row)
+            prefetch(first_end, row)
+            prefetch(next_row, row)
         large, small = label[left[edge]], label[right[edge]]
         if large == small or refused[edge]:
             continue

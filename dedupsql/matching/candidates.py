@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints, offsets_of
+from dedupsql.arrays import Bools, Floats, Ints, offsets_of, release_memory
 from dedupsql.grouping.problem import Rules
 from dedupsql.kernels import AHEAD, kernel, prefetch
 from dedupsql.matching.words import Words
@@ -21,7 +21,7 @@ SMALL_BLOCK = 50  # all rows of a table, or of a block under within, that is no 
 MEETINGS = 20_000_000  # a small table can afford to look far down each key's list
 LEAST_REACH, MOST_REACH = 4, 127
 NEIGHBOURS = 10
-BATCH = 16_384
+BATCH, SHARDS = 16_384, 16
 
 
 class Index(NamedTuple):
@@ -52,29 +52,31 @@ def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
     usable = is_key[0] + 2 * is_key[1].astype(np.int8) + 4 * is_key[2].astype(np.int8)
     block_sizes = np.bincount(rules.block)
 
-    def keys_of(batch: slice) -> Ints:
+    def keys_of(batch: slice) -> list[Ints]:
         rows = np.flatnonzero(searched[batch]) + batch.start
-        keys, owners = kernel(_keys, 100 * len(rows))(words, rows, usable)
-        in_small_block = rows[block_sizes[rules.block[rows]] <= SMALL_BLOCK]
-        keys, owners = np.append(keys, np.zeros_like(in_small_block)), np.append(owners, in_small_block)
+        keys, owners = kernel(_keys, 100 * len(rows))(
+            words, rows, usable, block_sizes[rules.block[rows]] <= SMALL_BLOCK
+        )
         mixed = (keys + rules.block[owners]).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        return (mixed >> np.uint64(row_bits + 1) << np.uint64(row_bits)).view(np.int64) | owners
+        keys = np.sort((mixed >> np.uint64(row_bits + 1) << np.uint64(row_bits)).view(np.int64) | owners)
+        return [part.copy() for part in np.split(keys, np.searchsorted(keys, np.arange(1, SHARDS) * (2**63 // SHARDS)))]
 
-    parts = in_parallel("finding keys", keys_of, batches(count, BATCH))
-    keys = np.empty(sum(map(len, parts)), np.int64)
-    for stop in np.cumsum([len(part) for part in parts])[::-1]:  # so that no key is held twice
-        keys[stop - len(parts[-1]) : stop] = parts[-1]
-        parts.pop()
-    keys.sort()
-    rows, key_offsets = kernel(_lists, 3 * len(keys))(keys, row_bits)
-    del keys
+    def lists_of(shard: int) -> tuple[Ints, Ints]:
+        keys = np.concatenate([parts.pop(shard) for parts in shards])
+        keys.sort()
+        return kernel(_lists, 3 * len(keys))(keys, row_bits)
+
+    shards = [dict(enumerate(parts)) for parts in in_parallel("finding keys", keys_of, batches(count, BATCH))]
+    rows, key_sizes = map(np.concatenate, zip(*in_parallel("sorting keys", lists_of, range(SHARDS)), strict=True))
+    release_memory()
     source = np.full(count, -1, np.int32)
     marked = np.flatnonzero(np.diff(rules.mark_offsets))
     source[marked] = rules.marks[rules.mark_offsets[marked]]
     stretch_offsets = offsets_of(np.bincount(rows, minlength=count))
     stretches = np.empty(len(rows), np.int64)
-    reach = _reach(np.diff(key_offsets))
-    kernel(_fill_stretches, 3 * len(rows))(stretches, stretch_offsets.astype(np.int32), rows, key_offsets, reach)
+    kernel(_fill_stretches, 3 * len(rows))(
+        stretches, stretch_offsets.astype(np.int32), rows, key_sizes, _reach(key_sizes)
+    )
     return Index(rows, stretch_offsets, stretches, source)
 
 
@@ -87,7 +89,7 @@ def neighbours(index: Index, words: Words, rows: Ints, least_keys: int = 0, leas
         starts, stops = words.offsets.take(cells), words.offsets.take(cells + words.fields)
         overlap = kernel(_overlaps, int((stops - starts).sum()))(words.word, words.weight, starts, stops)
         left, right, keys = found.compress(overlap >= least_overlap, axis=1)
-        return Neighbours(left, right, keys, overlap[overlap >= least_overlap])
+        return Neighbours(left, right, keys, overlap[overlap >= least_overlap].astype(np.float32))
 
     found = in_parallel("finding candidates", of_batch, batches(len(rows), min(2 * BATCH, len(rows) // 4 + 1000)))
     return Neighbours.joined(found)
@@ -107,13 +109,13 @@ def _reach(key_sizes: Ints) -> int:
     return int(reaches[max(np.searchsorted(meetings, MEETINGS) - 1, 0)])
 
 
-def _keys(words: Words, rows: Ints, usable: Ints) -> tuple[Ints, Ints]:
+def _keys(words: Words, rows: Ints, usable: Ints, in_small_block: Bools) -> tuple[Ints, Ints]:
     """`usable` has a bit for each of a word, its head and its tail that is rare enough to be a key by itself."""
     fields, offsets, row_words, _, _, holders, known = words
     keys, owners = np.empty(MOST_KEYS * len(rows), np.int64), np.empty(MOST_KEYS * len(rows), np.int32)
     ranked = np.empty(WORDS + STEMMED_WORDS + 1, np.int64)  # the rarest words, each as holders << 32 | word
     end = 0
-    for row in rows:
+    for turn, row in enumerate(rows):
         start, size, lone = end, 0, 0  # a word that no other row holds is no key, though its head or tail may be
         for slot in range(offsets[row * fields], offsets[row * fields + fields]):
             soon = row_words[min(slot + 2 * AHEAD, len(row_words) - 1)]
@@ -144,13 +146,15 @@ def _keys(words: Words, rows: Ints, usable: Ints) -> tuple[Ints, Ints]:
                 if other != place:
                     initial = int(known[ranked[other] & 0xFFFFFFFF]["initial"])
                     keys[end], keys[end + 1], end = -head << 31 | initial << 10, -tail << 31 | initial << 10, end + 2
+        if in_small_block[turn]:
+            keys[end], end = 0, end + 1
         for key in range(start, end):
             owners[key] = row
     return keys[:end], owners[:end]
 
 
 def _lists(keys: Ints, row_bits: int) -> tuple[Ints, Ints]:
-    """From sorted keys, each with its row in its low bits, to the lists of those that two rows or more share."""
+    """From sorted keys, each with its row in its low bits, to the rows and sizes of lists of two rows or more."""
     rows, key_offsets = np.empty(len(keys), np.int32), np.zeros(len(keys) // 2 + 1, np.int32)
     lists = end = 0
     for place in range(len(keys)):
@@ -161,12 +165,13 @@ def _lists(keys: Ints, row_bits: int) -> tuple[Ints, Ints]:
                 lists += 1
                 key_offsets[lists] = end
             end = key_offsets[lists]
-    return rows[:end], key_offsets[: lists + 1]
+    return rows[:end].copy(), np.diff(key_offsets[: lists + 1])
 
 
-def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_offsets: Ints, reach: int) -> None:
-    for key in range(len(key_offsets) - 1):
-        start, stop = int(key_offsets[key]), int(key_offsets[key + 1])
+def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_sizes: Ints, reach: int) -> None:
+    stop = 0
+    for size in key_sizes:
+        start, stop = stop, stop + int(size)
         length, worth = min(stop - start, 2 * reach + 1), int(100 / np.sqrt(np.sqrt(float(stop - start)))) + 1
         for entry in range(start, stop):
             prefetch(cursors, rows[min(entry + 4 * AHEAD, len(rows) - 1)])

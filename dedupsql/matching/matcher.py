@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dedupsql.arrays import Floats, Ints, distinct_pairs, is_among, offsets_of, pair_keys
+from dedupsql.arrays import Floats, Ints, distinct_pairs, is_among, offsets_of, pair_keys, release_memory
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed, examples
@@ -24,6 +24,7 @@ from dedupsql.progress import batches, in_parallel
 from dedupsql.records import Records
 
 BATCH = 16_384
+FLOOR, CONSTRAINED_FLOOR = 0.05, 0.01  # the lowest scores that the model auto keeps
 ROUNDS_AROUND = 2
 CLOSEST = 3  # how many of a row's own matches each of its matches is also compared with
 
@@ -44,7 +45,9 @@ class Matcher:
         self._wording = Wording(records.tree, fields)
         if model is None:
             taught = examples(rules, options, records.ids)
-            model = fit(fields, self._wording, self._index, rules, taught)
+            model = fit(
+                fields, self._wording, self._index, rules, taught, CONSTRAINED_FLOOR if options.such_that else FLOOR
+            )
         if options.threshold is not None:
             floor = model.floor and min(model.floor, options.threshold)
             model = replace(model, threshold=options.threshold, floor=floor)
@@ -82,6 +85,7 @@ class Matcher:
         rows, model = np.arange(len(self._original)), self.model
         found = neighbours(self._index, self._wording.words, rows, model.least_keys, model.least_overlap)
         del self._index  # the largest thing in memory
+        release_memory()
         copies = np.flatnonzero(self._original != rows)
         return distinct_pairs(np.append(found.left, copies), np.append(found.right, self._original[copies]))
 

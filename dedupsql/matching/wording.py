@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from dedupsql.arrays import Ints
+from dedupsql.arrays import Ints, release_memory
 from dedupsql.matching.alignment import Aligner, WordsLeaf
 from dedupsql.matching.closeness import ClosenessLeaf
 from dedupsql.matching.leaves import Leaf
@@ -61,5 +60,5 @@ class Wording:
         tasks = [(field, self.tree.find(field.path, "model"), rows) for field in self._first_fields for rows in slices]
         parts = in_parallel("reading words", lambda task: read_words(*task), tasks)
         words, spellings, fingerprints = weigh(parts, len(self._first_fields))
-        pa.default_memory_pool().release_unused()
+        release_memory()
         return words, spellings.to_numpy(zero_copy_only=False), fingerprints

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of
+from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of, release_memory
 from dedupsql.kernels import AHEAD, kernel, kernel_helper, prefetch
 from dedupsql.matching.readings import FieldWords
 from dedupsql.progress import in_parallel
@@ -68,6 +68,7 @@ def weigh(parts: list[FieldWords], fields: int) -> tuple[Words, pa.Array, Ints]:
     codes = np.concatenate([shared_code[start:].take(part.codes) for start, part in zip(starts, parts, strict=False)])
     cursors, sizes = offsets_of(sizes.sum(axis=1))[:-1], sizes.T.copy()
     parts.clear()
+    release_memory()
     tasks = [
         lambda: kernel(_interleave, 10 * len(codes))(sizes, codes, cursors.copy(), len(spellings)),
         lambda: kernel(_fingerprints, 2 * len(codes))(sizes, codes, cursors.copy()),

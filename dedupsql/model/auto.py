@@ -17,13 +17,14 @@ from dedupsql.model.teaching import taught
 from dedupsql.model.threshold import Cut, cut, joins
 
 RANDOM_PAIRS = 10_000
-FLOOR = 0.01
 SERIES_BURDEN = 5.0
 ENOUGH_MATCHES = 500  # to learn how little overlap a match can have
 MATCHES_RISKED = 0.004  # most of them are found again through a third row
 
 
-def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules, examples: Examples) -> Model:
+def fit(
+    described: Sequence[Field], wording: Wording, index: Index, rules: Rules, examples: Examples, floor: float
+) -> Model:
     rows = len(index.source)
     fields = [field for field in described if field.weight]
     typical = weights.profile(wording, fields)
@@ -60,7 +61,7 @@ def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules
     vetoed = {field.path for field in vetoes}
     fields.sort(key=lambda f: (f.path not in vetoed, f.role == "veto", -f.weight))  # so that pruning pays best
     unused = [field for field in described if not field.weight]
-    model = Model((*fields, *unused), floor=FLOOR, midpoint=midpoint, order="listed")
+    model = Model((*fields, *unused), floor=floor, midpoint=midpoint, order="listed")
     return model if len(examples.match) else _sparing(model, sample, found.matches, rows)
 
 

@@ -53,7 +53,7 @@ def shred(rows: pa.Table) -> Node:
 def _node(path: str, field: pa.Field, values: pa.Array, parent_row_offsets: Ints, depth: int) -> Node:
     if depth > MAX_DEPTH:
         raise DedupError(f'"{path.partition("/")[0]}" is nested more than {MAX_DEPTH} levels deep. Flatten it first.')
-    offsets: Ints = np.arange(len(values) + 1)
+    offsets: Ints = parent_row_offsets if depth == 1 else np.arange(len(values) + 1)
     while pa.types.is_nested(values.type) and not pa.types.is_struct(values.type):
         values = _as_list(path, values)
         offsets = offsets_of(values.value_lengths().fill_null(0).to_numpy())[offsets]
