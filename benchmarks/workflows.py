@@ -20,7 +20,7 @@ from make_ledger import make
 import dedupsql
 
 MATCH = ["name", "address", "town", "postcode"]
-TRANSACTIONS = 1_000_000  # in each ledger
+TRANSACTIONS = (500_000, 1_000_000)  # about as many in each of the two ledgers
 REPEATS = 3
 
 
@@ -44,21 +44,27 @@ def link(data: Path, con: duckdb.DuckDBPyConnection) -> None:
 
 
 def reconcile(data: Path, con: duckdb.DuckDBPyConnection) -> None:
-    """Each spelling's total is cut into transactions. Both sides of the ratio end with their rows in memory."""
     _customers(data, con)
+    for transactions in TRANSACTIONS:
+        _reconcile(con, transactions)
+
+
+def _reconcile(con: duckdb.DuckDBPyConnection, transactions: int) -> None:
+    """Each spelling's total is cut into transactions. The deduplication starts from totals that are in memory."""
     with tempfile.TemporaryDirectory() as folder:
         for side in ("billed", "shipped"):
             con.execute(f"""
                 CREATE OR REPLACE TABLE {side} AS
                 WITH owed AS (
                     SELECT *, round({side} * 100)::BIGINT AS cents,
-                           ceil({TRANSACTIONS} / count(*) OVER ())::INT AS parts
+                           ceil({transactions} / count(*) OVER ())::INT AS parts
                     FROM customers WHERE {side} > 0
                 )
                 SELECT {", ".join(MATCH)},
-                       (cents // parts + if(part = 0, cents % parts, 0))::DECIMAL(16, 0) * 0.01 AS amount
+                       (cents // parts + if(part = 0, cents % parts, 0))::DECIMAL(14, 0) * 0.01 AS amount
                 FROM (SELECT *, unnest(range(parts)) AS part FROM owed) ORDER BY hash(id, part)""")
             con.table(side).write_csv(f"{folder}/{side}.csv")
+        print(f"{len(con.table('billed')):,} and {len(con.table('shipped')):,} transactions")
         for kind, ledgers in {
             "tables": ["billed", "shipped"],
             "CSV": [f"{folder}/billed.csv", f"{folder}/shipped.csv"],

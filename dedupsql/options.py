@@ -95,7 +95,7 @@ class ReconcileOptions(Options):
 
     match: tuple[str, ...] = option("list", "The columns that name an entity; a=b gives a name in each ledger.")
     total: str | None = option("text", "The column of amounts; a=b gives its name in each ledger.")
-    count: bool = option("flag", "Compare the numbers of transactions, in place of a total.")
+    count: bool = option("flag", "Compare the numbers of transactions, as is done without a total.")
     tolerance: float | None = option("number", "The largest difference that counts as balanced.")
     relative_tolerance: float | None = option("number", "The same as a share of the larger total, such as 0.01.")
     labels: tuple[str, ...] = option("list", "What to call each ledger in the output. Default: from its name.")
@@ -104,8 +104,8 @@ class ReconcileOptions(Options):
         super().__post_init__()
         if not self.match:
             raise DedupError("match: name the column that says whose each transaction is, as in name or name=client.")
-        if self.count == bool(self.total):
-            raise DedupError("total: name the column of amounts, or else set count to compare numbers of transactions.")
+        if self.count and self.total:
+            raise DedupError("count: it stands in place of total. Leave out one of them.")
         for name in ("tolerance", "relative_tolerance"):
             if not 0 <= (getattr(self, name) or 0) < float("inf"):
                 raise DedupError(f"{name}: {getattr(self, name)} is no tolerance. Give a number from 0 up.")

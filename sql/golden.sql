@@ -4,17 +4,25 @@ WITH members AS (
     SELECT {group}::BIGINT AS __dedupsql_group, COLUMNS(lambda name: lower(name) NOT IN [{left_out}])
     FROM __dedupsql_source_1
 ),
+filled AS (
+    SELECT __dedupsql_group,
+           CASE WHEN typeof({each}) = 'VARCHAR' AND trim({each}::VARCHAR) = '' THEN NULL
+                WHEN typeof({each}) IN ('DOUBLE', 'FLOAT') AND isnan(TRY_CAST({each} AS DOUBLE)) THEN NULL
+                ELSE {each} END
+    FROM members
+),
+shared AS (SELECT __dedupsql_group FROM members GROUP BY ALL HAVING count(*) > 1),
 picked AS (
+    FROM filled ANTI JOIN shared USING (__dedupsql_group)
+    UNION ALL
     SELECT __dedupsql_group, coalesce(
         mode(
-            CASE WHEN typeof({each}) = 'VARCHAR' AND regexp_full_match({each}::VARCHAR, {placeholder}) THEN NULL
-                 WHEN typeof({each}) IN ('DOUBLE', 'FLOAT') AND {each}::VARCHAR IN ('nan', '-nan') THEN NULL
-                 ELSE {each} END
+            if(typeof({each}) = 'VARCHAR' AND regexp_full_match({each}::VARCHAR, {placeholder}), NULL, {each})
             ORDER BY if(typeof({each}) = 'VARCHAR', -length({each}::VARCHAR), 0), {each}
         ),
-        min(if(typeof({each}) = 'VARCHAR' AND trim({each}::VARCHAR) <> '', {each}, NULL))
+        min({each})
     )
-    FROM members GROUP BY __dedupsql_group
+    FROM filled SEMI JOIN shared USING (__dedupsql_group) GROUP BY __dedupsql_group
 ),
 -- Any number may turn out to be summed, so a union with BIGINT gives each room. Booleans pass it as another type.
 roomy AS (

@@ -1,5 +1,6 @@
 """Between sources, Arrow tables and a connection's relations. Python and the shell run jobs through here."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,6 +21,7 @@ from dedupsql.sources.files import read_file
 
 # Types that Arrow would garble, or that only DuckDB can compare. The engine sees them as text.
 SEEN_AS_TEXT = ("UUID", "JSON", "UHUGEINT", "BIGNUM", "BIT", "TIMETZ", "VARIANT", "GEOMETRY")
+SAME_IN_ARROW = re.compile(r"VARCHAR|BOOLEAN|(TINY|SMALL|BIG)INT|INTEGER|FLOAT|DOUBLE|DECIMAL\([\d,]+\)|DATE|TIMESTAMP")
 
 
 class Loaded(NamedTuple):
@@ -38,6 +40,8 @@ def load(given: Input, con: DuckDBPyConnection) -> Loaded:
         source = con.from_df(source)
     if isinstance(source, DuckDBPyRelation):
         with as_dedup_errors():
+            if _survives_arrow(source):  # one copy then serves as both
+                return Loaded(plain(table := source.to_arrow_table()), table)
             snapshot = source.project(f"row_number() OVER () - 1 AS {ROW}, *").materialize()
             return Loaded(in_row_order(snapshot.project(plain_columns()).to_arrow_table()), snapshot)
     if not hasattr(source, "__arrow_c_stream__"):
@@ -45,6 +49,11 @@ def load(given: Input, con: DuckDBPyConnection) -> Loaded:
         raise DedupError(f"A {type(source).__name__} is no source. Give {kinds}.")
     table = source if isinstance(source, pa.Table) else pa.table(source)
     return Loaded(plain(table), table)
+
+
+def _survives_arrow(rows: DuckDBPyRelation) -> bool:
+    has_unique_names = len({name.lower() for name in rows.columns}) == len(rows.columns)
+    return has_unique_names and all(SAME_IN_ARROW.fullmatch(str(kind)) for kind in rows.types)
 
 
 def plain_columns() -> str:

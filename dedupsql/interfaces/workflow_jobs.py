@@ -92,7 +92,7 @@ def _golden_query(options: GoldenOptions) -> str:
     from dedupsql.matching.readings import PLACEHOLDERS
     from dedupsql.workflows.golden import aggregates
 
-    own, gap = aggregates(options), r"[^\pL\pN]*"
+    own, gap = aggregates(options), "[[:punct:][:space:]]*"
     words = "|".join(gap.join(map(re.escape, placeholder.split())) for placeholder in PLACEHOLDERS)
     left_out = [ROW, options.prefix + "id", options.prefix + "state", *own]
     return steps.render(

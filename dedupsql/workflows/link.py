@@ -1,6 +1,6 @@
 """Link each row of a dirty source to at most one row of a master list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +42,7 @@ def link(source: pa.Table, master: pa.Table, options: LinkOptions) -> Links:
     )
     matching = pipeline.pairs(rows, settings)
 
-    row, candidate, score = matching.edges()  # the source comes first, so each edge leads from it to a master
+    row, candidate, score = _with_runners_up(matching).edges()  # the source's rows come first, so they are on the left
     candidates, scores = _two_best(len(source), row, candidate - len(source), score)
     reaches = (candidates[0] >= 0) & (scores[0] >= matching.threshold)
     is_tie = reaches & (candidates[1] >= 0) & (scores[0] - scores[1] < TIE)
@@ -82,6 +82,17 @@ def _stacked(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
         return pa.concat_tables([pa.table({"value": part}) for part in parts], promote_options="permissive")["value"]
     except pa.ArrowException:
         raise DedupError(f"match: {parts[0].type} cannot be compared with {parts[1].type}. Cast one.") from None
+
+
+def _with_runners_up(matching: pipeline.Matching) -> pipeline.Matching:
+    """Pairs under the floor were pruned. Those of a source row that has no second edge are now scored in full."""
+    assert matching.matcher
+    edges, position = matching.problem.edges, matching.records.position
+    row = np.minimum(position[edges.left], position[edges.right])
+    wanted = (edges.score == 0) & (np.bincount(row, edges.score > 0)[row] < 2)
+    score = edges.score.copy()
+    score[wanted] = matching.matcher.score(edges.left[wanted], edges.right[wanted])
+    return replace(matching, problem=replace(matching.problem, edges=edges._replace(score=score)))
 
 
 def _two_best(count: int, row: Ints, candidate: Ints, score: Floats) -> tuple[Ints, Floats]:

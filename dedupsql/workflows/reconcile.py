@@ -15,7 +15,8 @@ from dedupsql.errors import DedupError
 from dedupsql.matching.text import as_text
 from dedupsql.options import Options, ReconcileOptions
 from dedupsql.pipeline import Outcome, added_columns
-from dedupsql.progress import in_parallel, report
+from dedupsql.progress import in_parallel
+from dedupsql.sources.typed import TEXT_TYPES
 from dedupsql.steps import identifier
 from dedupsql.workflows import lasting
 from dedupsql.workflows.amounts import LARGEST, SCALES, exact, is_number
@@ -30,7 +31,7 @@ COUNTED = "*"
 class Reconciled:
     options: ReconcileOptions
     ledger_columns: list[str]
-    booked: pa.Table  # every transaction's ledger, row, keys and amount
+    booked: dict[str, pa.Table]  # each ledger's keys and amounts, by its name in the steps
     tallied: pa.Table  # one row per spelling
     settings: Options  # of the deduplication
     outcome: Outcome
@@ -42,24 +43,20 @@ class Reconciled:
 
     @cached_property
     def _grouped(self) -> pa.Table:
-        return self.tallied.append_column("dedupsql group", self.outcome.added.column(0))
+        by_standing = np.argsort(-self.tallied["dedupsql standing"].to_numpy(), kind="stable")
+        ranked = self.tallied.append_column("dedupsql rank", [-np.argsort(by_standing)])
+        return ranked.append_column("dedupsql group", self.outcome.added.column(0))
 
     @cached_property
     def _judged(self) -> pa.Table:
-        keys, totals = ([identifier(name) for name in names(self.options)] for names in (key_names, total_names))
-        sums = [
-            f"sum({total}){'::BIGINT' * _is_count(self.tallied[name])}"
-            for total, name in zip(totals, total_names(self.options), strict=True)
-        ]
+        keys, totals = map(identifier, key_names(self.options)), [*map(identifier, total_names(self.options))]
+        sums = _sums(self.options)
         return steps.run(
             "reconcile_entities",
             {"spellings": self._grouped},
-            keys=", ".join(
-                f'first({key} ORDER BY "dedupsql transactions" DESC, length(spelling) DESC, spelling) AS {key}'
-                for key in keys
-            ),
-            totals=", ".join(f"{value} AS {total}" for value, total in zip(sums, totals, strict=True)),
-            difference=difference(sums),
+            keys=", ".join(f'arg_max_null({key}, "dedupsql rank") AS {key}' for key in keys),
+            totals=", ".join(map("{} AS {}".format, sums, totals)),
+            difference=_difference(sums),
             agree=_agreement(sums, self.options),
             agree_alone=_agreement(totals, self.options),
         )
@@ -71,21 +68,28 @@ class Reconciled:
     @cached_property
     def transactions(self) -> pa.Table:
         """For each transaction: its ledger's number, its row there, its entity and that entity's status."""
-        same_keys = (
-            f"booked.{key} IS NOT DISTINCT FROM spellings.{key}" for key in map(identifier, key_names(self.options))
-        )
+        keys = [*map(identifier, key_names(self.options))]
+        ledgers = {
+            name: rows.append_column(LEDGER, [np.full(len(rows), number)]).append_column(ROW, [np.arange(len(rows))])
+            for number, (name, rows) in enumerate(self.booked.items())
+        }
         entities = pa.table({"id": self._judged.column(0), "status": self._judged["status"]})
-        tables = {"booked": self.booked, "spellings": self._grouped, "entities": entities}
-        return steps.run("reconcile_transactions", tables, same_keys=" AND ".join(same_keys))
+        return steps.run(
+            "reconcile_transactions",
+            {**ledgers, "spellings": self._grouped, "entities": entities},
+            ledgers=" UNION ALL BY NAME ".join(f"FROM {name}" for name in ledgers),
+            tidy_keys=_tidy(keys),
+            same_keys=" AND ".join(f"booked.{key} IS NOT DISTINCT FROM spellings.{key}" for key in keys),
+        )
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """Amounts are exact, so they are text."""
-        entities, counts = self._judged, np.bincount(self.booked[LEDGER], minlength=len(self.options.labels))
+        entities, counts = self._judged, map(len, self.booked.values())
         statuses = {found["values"]: found["counts"] for found in pc.value_counts(entities["status"]).to_pylist()}
         return {
             "sources": [
-                {"label": label, "transactions": int(count), "total": _total(entities[total])}
+                {"label": label, "transactions": count, "total": _total(entities[total])}
                 for label, count, total in zip(self.options.labels, counts, total_names(self.options), strict=True)
             ],
             "spellings": len(self.tallied),
@@ -117,7 +121,7 @@ def total_names(options: ReconcileOptions) -> list[str]:
     return [f"{label}_{'count' if column == COUNTED else 'total'}" for label, column in amounts]
 
 
-def difference(totals: list[str]) -> str:
+def _difference(totals: list[str]) -> str:
     return " - ".join(totals) if len(totals) == 2 else "greatest({0}) - least({0})".format(", ".join(totals))
 
 
@@ -126,17 +130,7 @@ def reconcile(ledgers: list[pa.Table], options: ReconcileOptions) -> Reconciled:
     added = [SPELLING, "spellings", "difference", "status", *totals, *added_columns(options, [])]
     check_free(added, keys, "Rename the column.")
     booked = _booked(dict(zip(options.labels, ledgers, strict=True)), options)
-    report("totalling")
-    tallied = steps.run(
-        "reconcile_spellings",
-        {"booked": booked},
-        keys=", ".join(map(identifier, keys)),
-        escaped_keys=", ".join(f"coalesce(replace({identifier(key)}, '|', '||'), '')" for key in keys),
-        totals=", ".join(
-            f"coalesce(sum({identifier(name)}), 0){'::BIGINT' * _is_count(booked[name])} AS {identifier(name)}"
-            for name in totals
-        ),
-    )
+    tallied = _tallied(booked, options)
     own: dict[str, Any] = {
         "id": SPELLING,
         "match": first_names(options.match),
@@ -171,8 +165,7 @@ def _agreement(totals: list[str], options: ReconcileOptions) -> str:
     return " AND ".join(conditions)
 
 
-def _booked(ledgers: dict[str, pa.Table], options: ReconcileOptions) -> pa.Table:
-    """All ledgers in one table, where each has an amount column of its own."""
+def _booked(ledgers: dict[str, pa.Table], options: ReconcileOptions) -> dict[str, pa.Table]:
     keys = {
         first_names([written])[0]: in_each(option, written, ledgers)
         for option in ("match", "within")
@@ -181,15 +174,39 @@ def _booked(ledgers: dict[str, pa.Table], options: ReconcileOptions) -> pa.Table
 
     def of_ledger(number: int) -> pa.Table:
         label, column = options.labels[number], amount_columns(options)[number]
-        count = len(ledgers[label])
-        columns = {LEDGER: np.full(count, number, np.int16), ROW: np.arange(count)}
-        for name, values in keys.items():
-            text = as_text(values[number])
-            columns[name] = pc.if_else(pc.equal(pc.utf8_trim_whitespace(text), ""), None, text)
-        amounts = np.ones(count, np.int8) if column == COUNTED else _amounts(label, ledgers[label], column, options)
-        return pa.table(columns | {total_names(options)[number]: amounts})
+        rows, own = ledgers[label], {name: values[number] for name, values in keys.items()}
+        texts = {name: values if values.type in TEXT_TYPES else as_text(values) for name, values in own.items()}
+        amounts = np.ones(len(rows), np.int8) if column == COUNTED else _amounts(label, rows, column, options)
+        return pa.table(texts | {total_names(options)[number]: amounts})
 
-    return pa.concat_tables(in_parallel("totalling", of_ledger, range(len(ledgers))), promote_options="default")
+    booked = in_parallel("totalling", of_ledger, range(len(ledgers)))
+    return {f"ledger_{number}": rows for number, rows in enumerate(booked)}
+
+
+def _tallied(booked: dict[str, pa.Table], options: ReconcileOptions) -> pa.Table:
+    keys, totals = [*map(identifier, key_names(options))], [*map(identifier, total_names(options))]
+    per_ledger = (
+        steps.render("reconcile_ledger", keys=", ".join(keys), total=total, number=str(number))
+        for number, total in enumerate(totals)
+    )
+    return steps.run(
+        "reconcile_spellings",
+        booked,
+        per_ledger="UNION ALL BY NAME\n".join(per_ledger),
+        keys=", ".join(keys),
+        tidy_keys=_tidy(keys),
+        escaped_keys=", ".join(f"coalesce(replace({key}, '|', '||'), '')" for key in keys),
+        totals=", ".join(map("coalesce({}, 0) AS {}".format, _sums(options), totals)),
+    )
+
+
+def _tidy(keys: list[str]) -> str:
+    return ", ".join(f"if(trim({key}) = '', NULL, {key}) AS {key}" for key in keys)
+
+
+def _sums(options: ReconcileOptions) -> list[str]:
+    totals = zip(map(identifier, total_names(options)), amount_columns(options), strict=True)
+    return [f"sum({total}){'::BIGINT' * (column == COUNTED)}" for total, column in totals]
 
 
 def _amounts(label: str, ledger: pa.Table, column: str, options: ReconcileOptions) -> pa.Array:
@@ -207,10 +224,6 @@ def _amounts(label: str, ledger: pa.Table, column: str, options: ReconcileOption
     if pc.sum(pc.abs(values)).as_py() >= LARGEST:
         raise DedupError(f'total: "{column}" in {label} is too large to sum exactly. Correct it.')
     return values.cast(pa.decimal128(38, SCALES[-1]), safe=False)
-
-
-def _is_count(values: pa.ChunkedArray) -> bool:
-    return pa.types.is_integer(values.type)
 
 
 def _total(values: pa.ChunkedArray) -> str:

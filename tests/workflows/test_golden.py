@@ -74,6 +74,14 @@ def test_files_are_read_as_amounts(shell, con):
     assert 'no column "nam"' in shell("golden", "groups.csv", "--aggregate", "n=max(nam)", status=2).stderr
 
 
+def test_other_types_come_back(con):
+    values = "[1, 2] AS list, {'is': true} AS struct, uuid() AS uuid, 'x'::BLOB AS blob, INTERVAL 1 DAY AS span"
+    con.execute(f"CREATE TABLE t AS SELECT 1 AS group_id, {values}, 1.5::DOUBLE AS number")
+    con.execute("CREATE TABLE stored AS FROM t UNION ALL SELECT t.* REPLACE ('nan'::DOUBLE AS number) FROM t, range(2)")
+    found = con.sql("FROM dedup_golden('stored')")
+    assert found.fetchall() == con.sql("FROM t").fetchall()
+
+
 def test_no_rows(stored):
     stored.execute("DELETE FROM stored")
     assert stored.sql("FROM dedup_golden('stored', aggregate := 'n=count(*)')").fetchall() == []

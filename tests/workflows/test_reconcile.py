@@ -135,7 +135,7 @@ def test_tables_of_a_database_from_the_shell(shell):
     [
         (["--match", "custname", "--count"], 'in shipping: there is no column "custname"'),
         (["--match", "a=b=c", "--count"], "3 names for 2 sources"),
-        (["--match", "custname=client"], "name the column of amounts"),
+        ([*COMMAND[3:], "--count"], "in place of total"),
         (["--count"], "match: name the column"),
         (
             ["--match", "custname=client", "--total", "invoice=amount"],
