@@ -9,7 +9,7 @@ import numpy as np
 from dedupsql.arrays import Ints
 from dedupsql.edges import Edges
 from dedupsql.grouping.constraint import Constraint
-from dedupsql.grouping.evidence.calibration import KNOTS, PRIOR, calibrated, fitted
+from dedupsql.grouping.evidence.calibration import PRIOR, calibrated, even_at_threshold, fitted
 from dedupsql.grouping.evidence.conditions import conditions_of
 from dedupsql.grouping.evidence.families import Listed
 from dedupsql.grouping.evidence.graph import Graph
@@ -42,16 +42,18 @@ def partition(problem: Problem, constraint: Constraint) -> Ints:
     graph.add(proposed(graph, Listed.around(nodes, labels), conditions))
     links, scale = graph.links(), PRIOR
     for _ in range(ROUNDS):
-        search = Search(calibrated(links, scale), graph.marks, likelihoods)
-        labels = search.improved(labels, nodes[:SAMPLE], PASSES_PER_ROUND)
+        labels = Search(calibrated(links, scale), graph.marks, likelihoods).improved(
+            labels, nodes[:SAMPLE], PASSES_PER_ROUND
+        )
         groups = Listed.around(nodes[:SAMPLE], labels)
         for likelihood in likelihoods:
             likelihood.learn(groups)
         scale = fitted(graph.odds(pairs.score), labels[pairs.left] == labels[pairs.right])
-        if problem.options.threshold is not None:  # the user has said where text alone breaks even
-            scale -= scale[KNOTS == 0]
+        if problem.options.threshold is not None:
+            scale = even_at_threshold(scale)
     labels = Search(calibrated(links, scale), graph.marks, likelihoods).improved(labels, nodes)
 
+    del links
     late = proposed(graph, Listed.around(nodes, labels), conditions)
     graph.add(late)
     search = Search(calibrated(graph.links(), scale), graph.marks, likelihoods)

@@ -12,6 +12,7 @@ STIFFNESS, ANCHOR = 2.0, 0.1  # what it costs to bend the prior, and to shift it
 CELLS = np.linspace(KNOTS[0], KNOTS[-1], 225)
 RIVALRY = np.interp(CELLS, [0, 3], [0.6, 0])  # a weak pair is grouped less often than its odds say: it has rivals
 NEWTON_STEPS = 20
+FAINTEST = 0.05  # of the prior
 
 
 def fitted(odds: Floats, grouped: Bools) -> Floats:
@@ -30,6 +31,13 @@ def fitted(odds: Floats, grouped: Bools) -> Floats:
     return (np.maximum.accumulate(values) + np.minimum.accumulate(values[::-1])[::-1]) / 2
 
 
+def even_at_threshold(values: Floats) -> Floats:
+    """Where the user has set the threshold, text alone still makes a match above it and none below."""
+    return np.sign(KNOTS) * np.maximum(np.sign(KNOTS) * values, FAINTEST * np.abs(PRIOR))
+
+
 def calibrated(links: Links, values: Floats) -> Links:
     """A score of 0 stays impossible."""
-    return links._replace(odds=np.where(links.odds > -np.inf, np.interp(links.odds, KNOTS, values), -np.inf))
+    odds = np.interp(links.odds, KNOTS, values)
+    odds[links.odds == -np.inf] = -np.inf
+    return links._replace(odds=odds)

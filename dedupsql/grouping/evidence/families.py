@@ -6,6 +6,7 @@ import numpy as np
 
 from dedupsql.arrays import Ints, offsets_of, ranges
 from dedupsql.grouping.groups import Groups
+from dedupsql.kernels import kernel
 
 
 class Listed(NamedTuple):
@@ -17,8 +18,8 @@ class Listed(NamedTuple):
     @staticmethod
     def of_labels(labels: Ints) -> "Listed":
         """Group i holds the nodes with the label i, in order. Where no node has it, pass over that group."""
-        members = np.sort(labels.astype(np.int64) << 32 | np.arange(len(labels))).astype(np.int32)
-        return Listed(members, offsets_of(np.bincount(labels)))
+        offsets = offsets_of(np.bincount(labels))
+        return Listed(kernel(_by_label, len(labels))(labels.astype(np.int32, copy=False), offsets), offsets)
 
     @staticmethod
     def around(nodes: Ints, labels: Ints) -> "Listed":
@@ -84,3 +85,11 @@ class Subsets(NamedTuple):
 
 
 Family = Listed | Subsets
+
+
+def _by_label(labels: Ints, offsets: Ints) -> Ints:
+    members, free = np.empty(len(labels), np.int32), offsets.astype(np.int32)
+    for node, label in enumerate(labels):
+        members[free[label]] = node
+        free[label] += 1
+    return members

@@ -76,7 +76,9 @@ class Graph:
 
     def links(self) -> Links:
         left, right, score = self.edges
-        offsets = offsets_of(np.bincount(np.concatenate([left, right]), minlength=len(self.block)))
+        offsets = offsets_of(
+            np.bincount(left, minlength=len(self.block)) + np.bincount(right, minlength=len(self.block))
+        )
         return Links(offsets, *kernel(_both_ways, 4 * len(left))(left, right, self.odds(score), offsets))
 
     def _between_nodes(self, chosen: Bools) -> Edges:

@@ -21,7 +21,7 @@ PASSES = 8
 LARGE = 16  # nodes; a larger group enters only the windows of groups that are no smaller, or the work would be squared
 HOPELESS = -1.0  # log-odds that a link must pass, with all that the constraint may add, to make a neighbour
 OFFSETTING = 2  # two groups that both fail may gain, beyond their needs, about so many times the smaller
-SUBSETS_PER_BATCH = 1 << 17
+SEEDS_PER_BATCH = SUBSETS_PER_BATCH = 1 << 17
 
 
 class Moves(NamedTuple):
@@ -48,7 +48,9 @@ class Search:
             if not len(doubtful):
                 break
             groups = Listed.of_labels(labels)
-            windows = self._windows(labels, groups, np.flatnonzero(np.bincount(labels[doubtful])))
+            sizes, seeds = groups.sizes, np.flatnonzero(np.bincount(labels[doubtful]))
+            slices = batches(len(seeds), SEEDS_PER_BATCH)
+            windows = Windows.joined([self._windows(labels, groups, sizes, seeds[batch]) for batch in slices])
             moves = self._moves(windows, groups)
             winner = greedy_packing(windows.groups.where(moves.window).groups(), moves.improvement, len(labels))
             made = winner[moves.seed] == moves.seed
@@ -60,35 +62,34 @@ class Search:
     def _is_cheap(self) -> bool:
         return all(isinstance(likelihood.condition, Summed) for likelihood in self.likelihoods)
 
-    def _windows(self, labels: Ints, groups: Listed, seeds: Ints) -> Windows:
-        sizes = groups.sizes
+    def _windows(self, labels: Ints, groups: Listed, sizes: Ints, seeds: Ints) -> Windows:
+        """Each seed takes the neighbours that text and constraint together make likeliest."""
         one, other, odds = links_from(self.links, groups.where(seeds).members)
         seed, neighbour = labels[one], labels[other]
         near = np.flatnonzero((seed != neighbour) & (odds > -np.inf))
         near = near[sizes[neighbour[near]] <= np.maximum(sizes[seed[near]], LARGE)]
         seed, neighbour, odds = seed[near], neighbour[near], odds[near]
 
-        gain, need = np.zeros((2, len(sizes)))  # the need is what a group loses by the conditions that it breaks
-        involved = np.flatnonzero(np.bincount(np.concatenate([seed, neighbour])))
-        for likelihood in self.likelihoods:
-            gains, holds = likelihood.weigh(groups.where(involved))
-            gain[involved] += gains
-            need[involved] += np.maximum(-gains, 0) * ~holds
+        ends, places = np.unique(np.concatenate([seed, neighbour]), return_inverse=True)
+        gain, need = (values[places].reshape(2, -1) for values in self._weigh(groups.where(ends)))
         pull = sum(max(likelihood.part_gains[1], 0) for likelihood in self.likelihoods)
-        hope = odds + pull + need[seed] + need[neighbour] + OFFSETTING * np.minimum(need[seed], need[neighbour])
-        near = np.flatnonzero(hope > HOPELESS)
+        near = np.flatnonzero(odds + pull + need.sum(axis=0) + OFFSETTING * need.min(axis=0) > HOPELESS)
         near = near[np.argsort(-odds[near], kind="stable")]
         near = near[np.unique(seed[near].astype(np.int64) << 32 | neighbour[near], return_index=True)[1]]
-        seed, neighbour, odds = seed[near], neighbour[near], odds[near]
+        seed, neighbour = seed[near], neighbour[near]
 
-        merged = self._gains(groups, seed, neighbour) - gain[seed] - gain[neighbour]
-        order = np.lexsort((-odds - np.maximum(merged, (need[seed] + need[neighbour]) / 2), seed))
-        seeds = seeds[(sizes[seeds] > 1) | (np.bincount(seed, minlength=len(sizes))[seeds] > 0)]
+        merged = self._weigh(groups.unions(seed, neighbour))[0] - gain[:, near].sum(axis=0)
+        order = np.lexsort((-odds[near] - np.maximum(merged, need[:, near].mean(axis=0)), seed))
+        seeds = seeds[(sizes[seeds] > 1) | np.isin(seeds, seed)]
         return windows_around(seeds, seed[order], neighbour[order], sizes, WIDTH if self._is_cheap else COSTLY_WIDTH)
 
-    def _gains(self, groups: Listed, ones: Ints, others: Ints) -> Floats:
-        unions = groups.unions(ones, others)
-        return np.sum([likelihood.weigh(unions).gain for likelihood in self.likelihoods], axis=0)
+    def _weigh(self, groups: Listed) -> tuple[Floats, Floats]:
+        """Each group's gain, and its need: what it loses by the conditions that it breaks."""
+        gain, need = np.zeros((2, len(groups.sizes)))
+        for likelihood in self.likelihoods:
+            gains, holds = likelihood.weigh(groups)
+            gain, need = gain + gains, need + np.maximum(-gains, 0) * ~holds
+        return gain, need
 
     def _moves(self, windows: Windows, groups: Listed) -> Moves:
         widths, work = windows.widths, []

@@ -15,6 +15,12 @@ class Windows(NamedTuple):
     groups: Listed  # the labels of each window's groups, its seed first
     pieces: Ints  # for each of those, into how many units it is cut
 
+    @staticmethod
+    def joined(parts: "list[Windows]") -> "Windows":
+        columns = zip(*((part.groups.members, part.groups.sizes, part.pieces) for part in parts), strict=True)
+        groups, counts, pieces = map(np.concatenate, columns)
+        return Windows(Listed(groups, offsets_of(counts)), pieces)
+
     @property
     def widths(self) -> Ints:
         return np.add.reduceat(self.pieces, self.groups.offsets[:-1])
@@ -31,7 +37,7 @@ def windows_around(seeds: Ints, seed: Ints, neighbour: Ints, sizes: Ints, width:
 
 
 def _fill(seeds: Ints, offsets: Ints, neighbour: Ints, sizes: Ints, width: int) -> tuple[Ints, Ints, Ints]:
-    """No group takes more than half a window, unless room is left over."""
+    """A seed that fits is taken node by node. No other group takes more than half, unless room is left over."""
     groups, pieces = np.empty(len(seeds) + len(neighbour), np.int32), np.empty(len(seeds) + len(neighbour), np.int32)
     counts, end = np.empty(len(seeds), np.int32), 0
     for window in range(len(seeds)):
@@ -39,7 +45,8 @@ def _fill(seeds: Ints, offsets: Ints, neighbour: Ints, sizes: Ints, width: int) 
         for place in range(offsets[window] - 1, offsets[window + 1]):
             if room > 0:
                 groups[end] = seeds[window] if end == start else neighbour[place]
-                pieces[end] = min(sizes[groups[end]], room, width // 2)
+                size = int(sizes[groups[end]])
+                pieces[end] = size if end == start and size < width else min(size, room, width // 2)
                 room, end = room - int(pieces[end]), end + 1
         for place in range(start, end):
             more = min(int(sizes[groups[place]] - pieces[place]), room)
