@@ -81,7 +81,7 @@ def is_among(keys: Ints, known: Ints) -> Bools:
 
 
 def release_memory() -> None:
-    """Hand back what a finished stage has freed. Allocators keep it, but the next stage's large arrays cannot use it."""
+    """Hand back what a finished stage has freed. Allocators keep it, but the next stage's arrays cannot use it."""
     pa.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

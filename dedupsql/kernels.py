@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-INTERPRETED_STEPS = 200_000  # about as long as loading numba takes; once it is loaded, a kernel comes far cheaper
+INTERPRETED_STEPS = 1_000_000  # about as long as loading numba takes; once it is loaded, a kernel comes far cheaper
 AHEAD = 8  # how many turns of a loop a prefetch should lead by
 
 _lock = threading.Lock()
@@ -41,7 +41,7 @@ def find(root: Any, node: int) -> int:
 def kernel(function: Function, steps: int) -> Function:
     """The quickest way to run `function` through about `steps` turns of its inner loops."""
     _steps_taken[function] += steps
-    if function not in _compiled and _steps_taken[function] <= INTERPRETED_STEPS // (20 if _compiled else 1):
+    if function not in _compiled and _steps_taken[function] <= INTERPRETED_STEPS // (100 if _compiled else 1):
         return function
     with _lock:
         if function not in _compiled:

@@ -5,7 +5,7 @@ So a weak bridge does not join two entities, while a large entity, few of whose 
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints
+from dedupsql.arrays import Bools, Ints
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.kernels import AHEAD, kernel, kernel_helper, prefetch
@@ -20,23 +20,24 @@ def link(edges: Edges, threshold: float, rules: Rules) -> Ints:
     matters = may_join[edges.left] & may_join[edges.right] & (rules.block[edges.left] == rules.block[edges.right])
     edges, strong = edges.where(np.flatnonzero(matters)), np.flatnonzero(is_strong[matters])
     order = strong[np.argsort(-edges.score[strong], kind="stable")]
-    merge = kernel(_merge, 20 * len(edges.score) + 2 * count)
-    return merge(*edges, order, float(threshold), rules.together, rules.mark_offsets, rules.marks)
+    label, is_marked = np.arange(count, dtype=np.int32), np.diff(rules.mark_offsets) > 0
+    seen_by = np.full(rules.marks.max(initial=-1) + 1, -1)
+    kernel(_merge, 20 * len(edges.score) + 2 * count)(label, is_marked, seen_by, edges, order, float(threshold), rules)
+    return label
 
 
 def _merge(
-    left: Ints, right: Ints, score: Floats, order: Ints, threshold: float, together: Ints, offsets: Ints, marks: Ints
-) -> Ints:
-    count = len(together)
-    label = np.arange(count).astype(np.int32)
+    label: Ints, is_marked: Bools, seen_by: Ints, edges: Edges, order: Ints, threshold: float, rules: Rules
+) -> None:
+    """is_marked says of each group whether any of its rows carries a mark; seen_by, when each mark was last seen."""
+    (left, right, score), count = edges, len(label)
+    together, offsets, marks = rules.together, rules.mark_offsets, rules.marks
     size, next_row = np.ones(count, np.int32), label.copy()  # each group is a ring of its rows
-    is_marked = offsets[1:] > offsets[:-1]  # per group, whether any of its rows carries a mark
     first_end = np.full(count, -1, np.int32)  # each row's edges, as a linked list of edge ends
     next_end = np.empty(2 * len(left), np.int32)
     for end in range(2 * len(left)):
         row = right[end // 2] if end % 2 else left[end // 2]
         next_end[end], first_end[row] = first_end[row], end
-    seen_by = np.full(marks.max() + 1 if len(marks) else 0, -1, np.int64)
     refused = np.zeros(len(left), np.bool_)
 
     for row in range(count):
@@ -72,7 +73,6 @@ def _merge(
         could_clash = is_marked[large] and is_marked[small]
         if not (could_clash and _share_a_mark(large, small, turn, next_row, size, offsets, marks, seen_by)):
             _absorb(large, small, label, next_row, size, is_marked)
-    return label
 
 
 @kernel_helper

@@ -155,17 +155,16 @@ def _keys(words: Words, rows: Ints, usable: Ints, in_small_block: Bools) -> tupl
 
 def _lists(keys: Ints, row_bits: int) -> tuple[Ints, Ints]:
     """From sorted keys, each with its row in its low bits, to the rows and sizes of lists of two rows or more."""
-    rows, key_offsets = np.empty(len(keys), np.int32), np.zeros(len(keys) // 2 + 1, np.int32)
-    lists = end = 0
+    rows, sizes = np.empty(len(keys), np.int32), np.empty(len(keys) // 2, np.int32)
+    lists = start = end = 0
     for place in range(len(keys)):
         if place == 0 or keys[place] != keys[place - 1]:
             rows[end], end = keys[place] & ((1 << row_bits) - 1), end + 1
         if place + 1 == len(keys) or keys[place + 1] >> row_bits != keys[place] >> row_bits:
-            if end - key_offsets[lists] > 1:
-                lists += 1
-                key_offsets[lists] = end
-            end = key_offsets[lists]
-    return rows[:end].copy(), np.diff(key_offsets[: lists + 1])
+            if end - start > 1:
+                sizes[lists], lists, start = end - start, lists + 1, end
+            end = start
+    return rows[:end], sizes[:lists]
 
 
 def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_sizes: Ints, reach: int) -> None:

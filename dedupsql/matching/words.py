@@ -74,7 +74,10 @@ def weigh(parts: list[FieldWords], fields: int) -> tuple[Words, pa.Array, Ints]:
         lambda: kernel(_fingerprints, 2 * len(codes))(sizes, codes, cursors.copy()),
         lambda: _vocabulary(spellings),
     ]
-    (offsets, word, repeats, holders, entities), fingerprints, vocabulary = in_parallel("weighing words", call, tasks)
+    (offsets, word, repeats, holders, alike), fingerprints, vocabulary = in_parallel("weighing words", call, tasks)
+    # The words of an entity with many rows are rare all the same: rows that look alike count as one holder.
+    chance_alike = np.maximum(alike - 2, 0) / np.clip(holders - 1, 1, HOLDERS_TRIED)
+    entities = holders / (1 + chance_alike * np.maximum(holders - 1, 0))
     imagined = IMAGINED_ROWS * np.exp(-2 - INFORMATION_PER_BYTE * pc.binary_length(spellings).to_numpy())
     information = np.log((len(sizes) + IMAGINED_ROWS) / (np.maximum(entities - 1, 1) + imagined))
     information *= 1 - (np.maximum(entities - 2, 0) / (len(sizes) + 3)) ** 2  # yet a word in every row is not rare
@@ -139,8 +142,8 @@ def _fingerprints(sizes: Ints, codes: Ints, cursors: Ints) -> Ints:
     return fingerprints
 
 
-def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tuple[Ints, Ints, Ints, Ints, Floats]:
-    """Lay the words out row by row, and count for each word the rows and the entities that hold it."""
+def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    """Lay the words out row by row. Count each word's holders, and how many of the first look like the one before."""
     rows, fields = sizes.shape
     offsets = np.zeros(rows * fields + 1, np.int32)
     word, repeats = np.empty(len(codes), np.int32), np.empty(len(codes), np.uint8)
@@ -181,6 +184,4 @@ def _interleave(sizes: Ints, codes: Ints, cursors: Ints, vocabulary: int) -> tup
                         shared += int(last_row[word[theirs]] == row)
                     tried, alike = other, 5 * shared >= 3 * max(size, min(end - start, WORDS_TRIED))
                 holders_alike[word[slot]] += alike
-    # The words of an entity with many rows are rare all the same: rows that look alike count as one holder.
-    chance_alike = np.maximum(holders_alike - 2, 0) / np.maximum(np.minimum(holders - 1, HOLDERS_TRIED), 1)
-    return offsets, word[:end], repeats[:end], holders.copy(), holders / (1 + chance_alike * (holders - 1))
+    return offsets, word[:end], repeats[:end], holders.copy(), holders_alike
