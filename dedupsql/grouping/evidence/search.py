@@ -72,8 +72,10 @@ class Search:
 
         ends, places = np.unique(np.concatenate([seed, neighbour]), return_inverse=True)
         gain, need = (values[places].reshape(2, -1) for values in self._weigh(groups.where(ends)))
-        pull = sum(max(likelihood.part_gains[1], 0) for likelihood in self.likelihoods)
-        near = np.flatnonzero(odds + pull + need.sum(axis=0) + OFFSETTING * need.min(axis=0) > HOPELESS)
+        both_hold = sum(likelihood.part_gains[1] for likelihood in self.likelihoods)
+        hope = np.maximum(need.sum(axis=0) + OFFSETTING * need.min(axis=0), both_hold)
+        hope[need.max(axis=0) == 0] = max(both_hold, both_hold / 2)  # half, as a node may only change sides
+        near = np.flatnonzero(odds + hope > HOPELESS)
         near = near[np.argsort(-odds[near], kind="stable")]
         near = near[np.unique(seed[near].astype(np.int64) << 32 | neighbour[near], return_index=True)[1]]
         seed, neighbour = seed[near], neighbour[near]
