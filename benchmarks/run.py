@@ -88,20 +88,25 @@ def folder_of(name: str, args: argparse.Namespace) -> Path:
     return folder
 
 
-def contenders(name: str, folder: Path, scratch: Path, args: argparse.Namespace) -> dict[str, Contender]:
-    options = {"id": "id"} | SETS[kind_of(name)]
-    records, ours, theirs = next(folder.glob("records.*")), scratch / "groups.parquet", scratch / "groups.csv"
+def ways_in(records: Path, output: Path, options: dict[str, Any]) -> dict[str, list[Any]]:
+    """The command that runs one job through each interface."""
     flags = [
         f"--{option.replace('_', '-')}={value}"
         for option, values in options.items()
         for value in (values if isinstance(values, list) else [values])
     ]
-    ways_in = {
-        "shell": ["-m", "dedupsql", "run", records, *flags, "-o", ours],
-        "python": ["-c", PYTHON_JOB, records, ours, json.dumps(options)],
-        "sql": ["-c", SQL_JOB, records, ours, json.dumps(options)],
+    return {
+        "shell": [sys.executable, "-m", "dedupsql", "run", records, *flags, "-o", output],
+        "python": [sys.executable, "-c", PYTHON_JOB, records, output, json.dumps(options, default=str)],
+        "sql": [sys.executable, "-c", SQL_JOB, records, output, json.dumps(options, default=str)],
     }
-    found = {f"dedupsql {way}": Contender([sys.executable, *ways_in[way]], ours) for way in args.interface or ["shell"]}
+
+
+def contenders(name: str, folder: Path, scratch: Path, args: argparse.Namespace) -> dict[str, Contender]:
+    options = {"id": "id"} | SETS[kind_of(name)]
+    ours, theirs = scratch / "groups.parquet", scratch / "groups.csv"
+    commands = ways_in(next(folder.glob("records.*")), ours, options)
+    found = {f"dedupsql {way}": Contender(commands[way], ours) for way in args.interface or ["shell"]}
     if args.no_rivals:
         return found
     if find_spec("splink") and kind_of(name).rstrip("+") in SPLINK_SETS:
@@ -113,12 +118,11 @@ def contenders(name: str, folder: Path, scratch: Path, args: argparse.Namespace)
     return found
 
 
-def measure(contender: Contender, truth: Path) -> Measured | None:
-    """None if it fails. Scoring has a process of its own too, since a child's peak memory starts from its parent's."""
-    contender.output.unlink(missing_ok=True)
+def cost(command: list[Any]) -> tuple[float, float, float] | None:
+    """A process's wall seconds, CPU seconds and peak MB, or None if it fails."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         start = time.perf_counter()
-        process = subprocess.Popen(contender.command, stdout=log, stderr=log)
+        process = subprocess.Popen(command, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -126,10 +130,17 @@ def measure(contender: Contender, truth: Path) -> Measured | None:
             log.seek(0)
             print(f"exit status {process.returncode}:", *log.readlines()[-1:], file=sys.stderr)
             return None
+    return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def measure(contender: Contender, truth: Path) -> Measured | None:
+    """None if it fails. Scoring has a process of its own too, since a child's peak memory starts from its parent's."""
+    contender.output.unlink(missing_ok=True)
+    if not (spent := cost(contender.command)):
+        return None
     command = [sys.executable, "-m", "dedupsql", "evaluate", contender.output, truth, "--json"]
     scores = json.loads(subprocess.check_output(command))
-    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Measured(scores["f1"], scores["precision"], scores["recall"], wall, usage.ru_utime + usage.ru_stime, peak_mb)
+    return Measured(scores["f1"], scores["precision"], scores["recall"], *spent)
 
 
 def medians(name: str, args: argparse.Namespace) -> dict[str, Measured | None]:

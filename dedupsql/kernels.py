@@ -14,6 +14,7 @@ INTERPRETED_STEPS = 1_000_000  # about as long as loading numba takes; once it i
 AHEAD = 8  # how many turns of a loop a prefetch should lead by
 
 _lock = threading.Lock()
+_in_use = threading.Event()  # whether numba is loaded, or on its way
 _unregistered_helpers: list[Callable[..., Any]] = []
 _steps_taken: Counter[Callable[..., Any]] = Counter()
 _compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
@@ -41,8 +42,9 @@ def find(root: Any, node: int) -> int:
 def kernel(function: Function, steps: int) -> Function:
     """The quickest way to run `function` through about `steps` turns of its inner loops."""
     _steps_taken[function] += steps
-    if function not in _compiled and _steps_taken[function] <= INTERPRETED_STEPS // (100 if _compiled else 1):
+    if function not in _compiled and _steps_taken[function] <= INTERPRETED_STEPS // (100 if _in_use.is_set() else 1):
         return function
+    _in_use.set()
     with _lock:
         if function not in _compiled:
             import numba.extending
@@ -57,7 +59,8 @@ def kernel(function: Function, steps: int) -> Function:
 
 def warm_up() -> None:
     """Start loading numba, which takes most of a second, while libraries work outside the interpreter lock."""
-    if not _compiled:
+    if not _in_use.is_set():
+        _in_use.set()
         threading.Thread(target=lambda: kernel(_nothing, INTERPRETED_STEPS + 1)()).start()
 
 

@@ -19,7 +19,7 @@ from dedupsql.progress import report
 from dedupsql.records import Records, prepare
 
 GIVEN_EDGES_THRESHOLD = 0.5
-SURE_TO_COMPILE = 2_000  # rows
+SURE_TO_COMPILE = 800  # cells
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def run(rows: pa.Table, options: Options) -> Outcome:
 
 def pairs(rows: pa.Table, options: Options) -> Matching:
     model = given_model(options)
-    if len(rows) > SURE_TO_COMPILE and options.edges is None:
+    if len(rows) * rows.num_columns > SURE_TO_COMPILE and options.edges is None:
         warm_up()
     records = prepare(rows, options, [field.path for field in model.fields] if model else None)
     release_memory()

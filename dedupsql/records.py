@@ -1,8 +1,10 @@
 """The user's rows, made ready for matching: checked, cut down to what is used, and in canonical order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
 from operator import call
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +41,10 @@ def prepare(rows: pa.Table, options: Options, model_paths: list[str] | None = No
     paths = _compared_paths(outline, options, [*named, key] if key else named, model_paths)
     compared = _columns(outline, paths)
 
-    tasks = [partial(_checked_ids, rows, key), *(partial(_fingerprints, rows, column, paths) for column in compared)]
+    tasks: list[Callable[[], Any]] = [
+        partial(checked_ids, rows, key),
+        *(partial(_fingerprints, rows, column, paths) for column in compared),
+    ]
     ids, *fingerprints = in_parallel("reading", call, tasks)
     position = _canonical_order(sum(fingerprints, np.zeros(len(ids), np.uint64)), ids if key else rows)
 
@@ -71,7 +76,7 @@ def _canonical_order(fingerprints: Ints, tiebreak: pa.Array | pa.Table) -> Ints:
     return position
 
 
-def _checked_ids(rows: pa.Table, key: str | None) -> pa.Array:
+def checked_ids(rows: pa.Table, key: str | None) -> pa.Array:
     if key is None:
         return as_text(pa.array(np.arange(1, len(rows) + 1)))
     ids = as_text(rows[key])

@@ -106,7 +106,7 @@ def _reach(key_sizes: Ints) -> int:
     entries_by_size = np.bincount(np.minimum(key_sizes, 2 * MOST_REACH), key_sizes).astype(np.int64)
     reaches = np.arange(LEAST_REACH, MOST_REACH + 1)
     meetings = np.minimum(np.arange(len(entries_by_size)), 2 * reaches[:, None]) @ entries_by_size
-    return int(reaches[max(np.searchsorted(meetings, MEETINGS) - 1, 0)])
+    return int(reaches[max(int(np.searchsorted(meetings, MEETINGS)) - 1, 0)])
 
 
 def _keys(words: Words, rows: Ints, usable: Ints, in_small_block: Bools) -> tuple[Ints, Ints]:

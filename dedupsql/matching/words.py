@@ -1,8 +1,9 @@
 """Rows as words, each weighted by how rare it is."""
 
+from collections.abc import Callable
 from importlib.resources import files
 from operator import call
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -69,7 +70,7 @@ def weigh(parts: list[FieldWords], fields: int) -> tuple[Words, pa.Array, Ints]:
     cursors, sizes = offsets_of(sizes.sum(axis=1))[:-1], sizes.T.copy()
     parts.clear()
     release_memory()
-    tasks = [
+    tasks: list[Callable[[], Any]] = [
         lambda: kernel(_interleave, 10 * len(codes))(sizes, codes, cursors.copy(), len(spellings)),
         lambda: kernel(_fingerprints, 2 * len(codes))(sizes, codes, cursors.copy()),
         lambda: _vocabulary(spellings),

@@ -116,7 +116,8 @@ def _built(kind: type[Settings], table: dict[str, Any], place: str) -> Settings:
             raise DedupError(f'{place}: "{name}" belongs to the whole model. Move it above the first [[fields]].')
         if name not in known:
             raise unknown("setting", name, known, place)
-    return kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in table.items()})
+    lists: dict[str, Any] = {name: tuple(value) for name, value in table.items() if isinstance(value, list)}
+    return kind(**table | lists)
 
 
 def _check(settings: Field | Model, place: str) -> None:

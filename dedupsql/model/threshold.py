@@ -77,9 +77,9 @@ def cut(found: Joins, least: float, burden: float = 1.0) -> Cut:
     best_levels = np.flatnonzero(merit >= merit.max() - 0.01)
     best = best_levels[len(best_levels) // 2]
     clear = max(best, round(100 * CLEAR))
-    drop = max(min(rim[best], height[clear:].max()) - height[best], 0)
+    drop = max(min(float(rim[best]), float(height[clear:].max())) - float(height[best]), 0.0)
     evidence = drop / EVIDENT_DROP + gain[clear] / EVIDENT_GAIN
-    evidence += max(np.count_nonzero(found.similarity > HIGHEST_VALLEY) - 2, 0) / (len(level) + 1) / EVIDENT_SHARE
+    evidence += max(int(np.sum(found.similarity > HIGHEST_VALLEY)) - 2, 0) / (len(level) + 1) / EVIDENT_SHARE
     confidence = float(np.interp(evidence / burden, [0.35, 0.7], [0, 1]))
     cautious = LEVELS[np.argmax((LEVELS >= CAUTIOUS) | ((LEVELS >= PLAIN) & (height < 1 + NOISE)))]
     midpoint = round(float(cautious + confidence * (LEVELS[best] - cautious)), 2)
@@ -87,7 +87,7 @@ def cut(found: Joins, least: float, burden: float = 1.0) -> Cut:
 
 
 def _from_each_level_up(level: Ints, amounts: Floats) -> Floats:
-    return np.cumsum(np.bincount(level, amounts, len(LEVELS))[::-1])[::-1]
+    return np.cumsum(np.bincount(level, amounts, len(LEVELS))[::-1], dtype=np.float64)[::-1]
 
 
 def _forest(left: Ints, right: Ints, score: Floats, order: Ints, sources: Ints) -> tuple[Ints, Floats]:

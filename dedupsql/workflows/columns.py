@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 
 from dedupsql.errors import DedupError, resolve
-from dedupsql.records import _checked_ids
+from dedupsql.records import checked_ids
 
 
 def key_values(option: str, key: str | None, rows: pa.Table) -> pa.Array:
     """Each row's id as text: its value of the key, which must be unique, or else its position."""
     key = key and resolve("column", key, rows.column_names, option)
     try:
-        return _checked_ids(rows, key)
+        return checked_ids(rows, key)
     except DedupError as error:
         raise DedupError(f"{option}: {str(error).removeprefix('id: ').replace(', or leave out id', '')}") from None
 
