@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dedupsql import steps
-from dedupsql.arrays import Ints, codes_of, whole
+from dedupsql.arrays import Ints, codes_of, pair_keys, whole
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError, resolve
 from dedupsql.grouping.groups import Groups, tally
@@ -21,7 +21,7 @@ def given_edges(table: pa.Table, ids: pa.Array) -> Edges:
         found = f"the score {given_score[bad]}" if given_score[bad].is_valid else "no score"
         raise DedupError(f"edges: the pair {id_a[bad]}, {id_b[bad]} has {found}. Give a number from 0 to 1.")
     edges = Edges(np.minimum(one, other), np.maximum(one, other), score).where(one != other)
-    pair = edges.left.astype(np.int64) << 32 | edges.right
+    pair = pair_keys(edges.left, edges.right)
     order = np.argsort(pair)
     firsts = np.flatnonzero(np.diff(pair[order], prepend=-1))
     return edges.where(order[firsts])._replace(score=np.maximum.reduceat(edges.score[order], firsts))

@@ -23,7 +23,7 @@ class Groups(NamedTuple):
 
     @staticmethod
     def of_pairs(group: Ints, row: Ints) -> "Groups":
-        """From (group, row) pairs. Groups are numbered from 0, and none is empty."""
+        """From (group, row) pairs. Groups are numbered from 0."""
         return Groups.of_offsets(row[np.argsort(group, kind="stable")], offsets_of(np.bincount(group)))
 
     @staticmethod
@@ -46,6 +46,18 @@ class Groups(NamedTuple):
         """Every (group, row), group by group."""
         sizes = self.sizes
         return np.repeat(np.arange(len(sizes)), sizes), self.rows[ranges(self.starts, sizes)]
+
+    def unions(self, sets: "Groups") -> "Groups":
+        """For each set of these groups' numbers, all their rows."""
+        members = self.where(sets.pairs()[1])
+        return Groups.of_offsets(members.pairs()[1], offsets_of(members.sizes)[offsets_of(sets.sizes)])
+
+    def neighbours(self, reach: int) -> tuple[Ints, Ints]:
+        """Each row paired with the next few of its group, which in a small group is every pair."""
+        group, row = self.pairs()
+        after = np.arange(1, len(row) + 1)
+        later = np.minimum(offsets_of(self.sizes)[group + 1] - after, reach)
+        return np.repeat(row, later).astype(np.int32), row[ranges(after, later)].astype(np.int32)
 
     def per_row(self, values: np.ndarray) -> np.ndarray:
         """For groups that partition the rows, the value of each row's group."""

@@ -9,8 +9,7 @@ from dedupsql.arrays import Floats, Ints, components, offsets_of
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError
 from dedupsql.grouping.groups import named
-from dedupsql.grouping.tree import find
-from dedupsql.kernels import kernel, kernel_helper
+from dedupsql.kernels import find, kernel, kernel_helper
 from dedupsql.progress import in_parallel
 
 MAX_WORK = 100_000_000  # rows times edges of a component: each cut reads its edges, and may take off only one row

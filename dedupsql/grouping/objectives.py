@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints
+from dedupsql.arrays import Bools, Floats, Ints, pair_keys
+from dedupsql.edges import Edges
 from dedupsql.errors import DedupError
 from dedupsql.grouping.constraint import Constraint, constraint_of
 from dedupsql.grouping.groups import Groups, named
@@ -11,6 +12,9 @@ from dedupsql.grouping.packing import greedy_packing, usable_candidates
 from dedupsql.grouping.problem import Problem, Rules
 from dedupsql.grouping.rules import objective_name
 from dedupsql.grouping.tree import Tree, best_frontier, grow, links, strongest_first
+
+REJOINED_REACH = 16  # how many other rows of a group that broke `require` each row is compared with
+REJOINED_ROUNDS = 20  # in each, a part joins at most one other
 
 
 class Goal:
@@ -56,7 +60,32 @@ class Goal:
         if self.name == "evidence" and self.such_that:
             asked = broken[tree.groups.rows[tree.groups.starts]]
             benefits[asked] = self.such_that.holds(tree.groups.where(asked)) * tree.groups.sizes[asked]
-        return np.where(broken, self._best_frontier(tree, benefits), labels)
+        parts = np.where(broken, self._best_frontier(tree, benefits), labels)
+        return self._rejoined(parts, block) if self.name == "evidence" else parts
+
+    def _rejoined(self, parts: Ints, block: Ints) -> Ints:
+        """One offending row low in a tree parts all the rows above it. They join again, as far as `require` allows.
+
+        Under `such_that` only equal rows do, so that text alone does not undo a balance.
+        """
+        problem = self.problem
+        edges = problem.edges.where(block[problem.edges.left] == block[problem.edges.right])
+        if problem.score:
+            left, right = Groups.of_labels(block).neighbours(REJOINED_REACH)
+            edges = Edges.joined([edges, Edges(left, right, problem.score(left, right))])
+        needed = 1 if self.such_that else problem.threshold
+        edges = strongest_first(edges.where((edges.score >= needed) & (edges.score > 0)))
+        for _ in range(REJOINED_ROUNDS):
+            edges = edges.where(parts[edges.left] != parts[edges.right])
+            best = edges.where(np.unique(pair_keys(parts[edges.left], parts[edges.right]), return_index=True)[1])
+            ends = np.column_stack([parts[best.left], parts[best.right]]).ravel()
+            pairs = Groups.of_offsets(ends, np.arange(0, len(ends) + 1, 2))
+            permitted = self._permitted(Groups.of_pairs(parts, np.arange(len(parts))).unions(pairs))
+            if not permitted.any():
+                break
+            joined = greedy_packing(pairs.where(permitted), best.score[permitted], len(parts))[parts]
+            parts = np.where(joined < 0, parts, joined)
+        return parts
 
     def _constraint(self, option: str) -> Constraint | None:
         return None if getattr(self.problem.options, option) is None else constraint_of(self.problem, option)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dedupsql.arrays import Floats, Ints, ranges
+from dedupsql.arrays import Floats, Ints
 from dedupsql.edges import Edges
 from dedupsql.grouping.groups import Groups
 from dedupsql.grouping.initial import closure, initial_partition
@@ -15,6 +15,7 @@ from dedupsql.grouping.rules import objective_name
 from dedupsql.grouping.tree import join, links
 
 if TYPE_CHECKING:
+    from dedupsql.grouping.constraint import Constraint
     from dedupsql.grouping.objectives import Goal
 
 MAX_RESCORED_ROWS = 32
@@ -25,17 +26,28 @@ def group(problem: Problem) -> Grouping:
     if options.initial is not None:  # under every objective, rows of different initial groups stay apart
         problem = replace(problem, rules=problem.rules._replace(block=initial_partition(problem)))
     if options.such_that is None and options.require is None and objective_name(options):
-        labels = _by_text(problem)
-        return Grouping(labels, weakest_links(problem, labels), None)
+        return _judged(problem, _by_text(problem), None)
 
     from dedupsql.grouping.objectives import Goal  # brings in sqlglot
 
     goal = Goal(problem)
-    labels = _towards(goal, problem)
-    if goal.such_that is None:
-        return Grouping(labels, weakest_links(problem, labels), None)
+    return _judged(problem, _towards(goal, problem), goal.such_that)
+
+
+def as_grouping(problem: Problem, labels: Ints) -> Grouping:
+    """Groups that were chosen elsewhere, with their weakest links and their verdicts."""
+    if problem.options.such_that is None:
+        return _judged(problem, labels, None)
+    from dedupsql.grouping.constraint import constraint_of
+
+    return _judged(problem, labels, constraint_of(problem))
+
+
+def _judged(problem: Problem, labels: Ints, such_that: "Constraint | None") -> Grouping:
+    if such_that is None:
+        return Grouping(labels, _weakest_links(problem, labels), None)
     groups = Groups.of_labels(labels)
-    return Grouping(labels, weakest_links(problem, labels), groups.per_row(goal.such_that.holds(groups)))
+    return Grouping(labels, _weakest_links(problem, labels), groups.per_row(such_that.holds(groups)))
 
 
 def _by_text(problem: Problem) -> Ints:
@@ -55,7 +67,7 @@ def _towards(goal: "Goal", problem: Problem) -> Ints:
     return goal.optimum()
 
 
-def weakest_links(problem: Problem, labels: Ints) -> Floats:
+def _weakest_links(problem: Problem, labels: Ints) -> Floats:
     """For each row, the weakest edge of its group's maximum spanning tree.
 
     `same` links rows with a score of 1. Where edges do not connect a small group, its pairs are scored now; pieces
@@ -66,10 +78,7 @@ def weakest_links(problem: Problem, labels: Ints) -> Floats:
     weakest = _bottlenecks(edges, labels, sizes)
     loose = np.flatnonzero(((weakest == 0) & (sizes <= MAX_RESCORED_ROWS))[labels])
     if len(loose) and problem.score:
-        loose = loose[np.argsort(labels[loose], kind="stable")]
-        later = np.searchsorted(labels[loose], labels[loose], side="right") - np.arange(1, len(loose) + 1)
-        left, right = np.repeat(loose, later), loose[ranges(np.arange(1, len(loose) + 1), later)]
-        left, right = left.astype(np.int32), right.astype(np.int32)
+        left, right = Groups.of_pairs(labels[loose], loose).neighbours(MAX_RESCORED_ROWS)
         weakest = _bottlenecks(Edges.joined([edges, Edges(left, right, problem.score(left, right))]), labels, sizes)
     return np.where(sizes > 1, weakest, np.nan)[labels]
 

@@ -42,15 +42,30 @@ def named_columns(options: Options, root: Node) -> list[str]:
     if options.initial is not None and not initial_method(options):
         known = [*(node.path for node in root.walk()), *INITIAL_METHODS]
         paths.append(resolve("column", options.initial, known, "initial"))
+    for option, text in _expressions(options):
+        from dedupsql.grouping.expression import parse  # brings in sqlglot
+
+        paths += parse(option, text, root).paths
+    return list(dict.fromkeys(paths))
+
+
+def _expressions(options: Options) -> Iterator[tuple[str, str]]:
+    """The options that are written in SQL."""
     for option in ("such_that", "require", "cost", *(() if objective_name(options) else ("objective",))):
         text = getattr(options, option)
         if isinstance(text, str):
-            from dedupsql.grouping.expression import parse
-
-            paths += parse(option, text, root).paths
+            yield option, text
         elif text is not None and not callable(text):
             raise DedupError(f"{option}: {text!r} is neither SQL text nor a function. Join conditions with AND.")
-    return list(dict.fromkeys(paths))
+
+
+def _check_types(rows: pa.Table, ids: pa.Array, options: Options) -> None:
+    """So that text that is no amount, or a comparison of unlike things, is reported before a long matching."""
+    for option, text in _expressions(options):
+        from dedupsql.grouping.constraint import SqlConstraint
+
+        expression = SqlConstraint(option, text, rows, ids, options)
+        expression.select(Groups.of_labels(np.zeros(0, np.int32)), [expression.tree])
 
 
 def _check_combination(options: Options) -> None:
@@ -71,6 +86,7 @@ def _check_combination(options: Options) -> None:
 
 
 def build_rules(rows: pa.Table, ids: pa.Array, options: Options) -> Rules:
+    _check_types(rows, ids, options)
     count = len(ids)
     same, skipped_same = given_sets("same", options.same, ids)
     different, skipped_different = given_sets("different", options.different, ids)
@@ -174,9 +190,5 @@ def examples(rules: Rules, options: Options, ids: pa.Array) -> Examples:
 
 
 def _neighbours(sets: Groups) -> Ints:
-    group, row = sets.pairs()
-    pairs = [
-        np.stack([row[:-gap], row[gap:]])[:, group[:-gap] == group[gap:]] for gap in range(1, EXAMPLES_PER_ROW + 1)
-    ]
-    distinct = np.stack(tally(*np.concatenate(pairs, axis=1))[:2])
+    distinct = np.stack(tally(*sets.neighbours(EXAMPLES_PER_ROW))[:2])
     return distinct[:, :: max(1, -(-distinct.shape[1] // (MAX_EXAMPLES // 2)))]

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints, owners_of
+from dedupsql.arrays import Bools, Floats, Ints, owners_of, pair_keys
 from dedupsql.edges import Edges
 from dedupsql.grouping.groups import Groups, tally
 from dedupsql.grouping.problem import Rules
-from dedupsql.kernels import kernel, kernel_helper
+from dedupsql.kernels import find, kernel
 
 TIE = 1e-12  # benefits this close, for their size, differ only by rounding
 
@@ -43,7 +43,7 @@ def links(edges: Edges, rules: Rules) -> Edges:
 
 
 def strongest_first(edges: Edges) -> Edges:
-    edges = edges.where(np.argsort(edges.left.astype(np.int64) << 32 | edges.right))
+    edges = edges.where(np.argsort(pair_keys(edges.left, edges.right)))
     return edges.where(np.argsort(-edges.score, kind="stable"))
 
 
@@ -130,15 +130,6 @@ def _join(count: int, left: Ints, right: Ints, carriers: Ints, marks: Ints) -> t
             nodes += 1
         home[edge] = node[heavy]
     return parent[:nodes], home, joins
-
-
-@kernel_helper
-def find(leader: Ints, row: int) -> int:
-    """Union-find with path halving."""
-    while leader[row] != row:
-        leader[row] = leader[leader[row]]
-        row = leader[row]
-    return row
 
 
 def _sum_upward(parent: Ints, values: Ints) -> Ints:

@@ -1,5 +1,6 @@
 """The jobs that SQL, Python and the shell all offer."""
 
+import logging
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,10 @@ from dedupsql.interfaces.workflow_jobs import WORKFLOWS
 from dedupsql.model.format import dumps
 from dedupsql.options import ExplainOptions, Options
 from dedupsql.sources.nodes import is_node_table, to_objects
-from dedupsql.workflows import explain, lasting
+from dedupsql.workflows import changes, explain, lasting
 from dedupsql.workflows.saved import state_column
+
+log = logging.getLogger("dedupsql")
 
 
 def _objects(rows: pa.Table) -> pa.Table:
@@ -48,10 +51,17 @@ def _rows(outcome: pipeline.Outcome) -> list[Any]:
 def _explained(rows: pa.Table, options: ExplainOptions) -> pa.Table:
     """Stored output is explained as it was grouped."""
     names = [options.prefix + name for name in ("id", "size", "score", "ok", "state")]
-    if set(names[:3]) <= set(rows.column_names):
-        options = replace(options, previous=rows) if options.id and options.previous is None else options
-        rows = rows.drop_columns([name for name in names if name in rows.column_names])
-    return explain.explain(_run(rows, options), options.id_a, options.id_b)
+    if not set(names[:3]) <= set(rows.column_names):
+        return explain.explain(_run(rows, options), options.id_a, options.id_b)
+    if names[3] in rows.column_names and options.such_that is None:
+        log.warning("explain: these rows were grouped under a constraint. Give such_that, as in that run.")
+    group_ids = changes.group_ids(rows, options.prefix, "explain")
+    if is_node_table(rows):
+        group_ids = group_ids[np.unique(rows["object"].cast(pa.int64()), return_index=True)[1]]
+    elif options.id and options.previous is None:
+        options = replace(options, previous=rows)  # for its model
+    outcome = _run(rows.drop_columns([name for name in names if name in rows.column_names]), options)
+    return explain.explain(explain.as_stored(outcome, group_ids), options.id_a, options.id_b)
 
 
 def _pairs(matching: pipeline.Matching) -> list[Any]:

@@ -1,6 +1,7 @@
 """Why two rows are grouped or not, and what would mend a group that breaks the constraint."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from dedupsql.arrays import Ints
 from dedupsql.errors import DedupError
 from dedupsql.grouping.groups import Groups, named
+from dedupsql.grouping.partition import as_grouping
 from dedupsql.grouping.rules import allowed
 from dedupsql.matching.network import Explanation
 from dedupsql.matching.text import as_text
@@ -58,6 +60,12 @@ def explain(outcome: Outcome, id_a: Any, id_b: Any = None) -> pa.Table:
             lines += _mends(outcome, constraint, members, side)
     kinds = {name: pa.float64() if kind == "DOUBLE" else pa.string() for name, kind in COLUMNS.items()}
     return pa.Table.from_pylist([line._asdict() for line in lines], pa.schema(kinds))
+
+
+def as_stored(outcome: Outcome, group_ids: Ints) -> Outcome:
+    """The run, with the groups that stored rows show in place of its own."""
+    labels = np.unique(group_ids[outcome.matching.records.position], return_inverse=True)[1]
+    return replace(outcome, grouping=as_grouping(outcome.matching.problem, labels))
 
 
 def _row(matching: Matching, given: Any) -> int:

@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 
 from dedupsql import pipeline, steps
 from dedupsql.arrays import Bools, Ints, components
-from dedupsql.grouping.groups import Groups, tally
-from dedupsql.grouping.partition import weakest_links
-from dedupsql.grouping.problem import Grouping, Problem
+from dedupsql.grouping.groups import tally
+from dedupsql.grouping.partition import as_grouping
 from dedupsql.model.format import loads
 from dedupsql.options import Options
 from dedupsql.pipeline import Outcome
@@ -46,7 +45,7 @@ def run(rows: pa.Table, options: Options) -> Outcome:
         is_news = _is_news(rows, options.previous, used, records.position, earlier_row)
         bereft = np.delete(before.group_id, earlier_row[earlier_row >= 0])
         labels = _settled(grouping.label, earlier_id, is_news | np.isin(earlier_id, bereft))
-        grouping = _grouping(fresh.matching.problem, labels) if (labels != grouping.label).any() else grouping
+        grouping = as_grouping(fresh.matching.problem, labels) if (labels != grouping.label).any() else grouping
 
     highest = max(saved.highest_group_id, int(before.group_id.max(initial=0)))
     group_id = _inherited(grouping.label, earlier_id, records.position, highest)
@@ -111,21 +110,10 @@ def _settled(fresh: Ints, earlier_id: Ints, is_disturbed: Bools) -> Ints:
     count = len(fresh)
     _, first_row, code = np.unique(earlier_id, return_index=True, return_inverse=True)
     earlier = np.where(earlier_id > 0, first_row[code], np.arange(count))
-    region = components(2 * count, np.tile(np.arange(count), 2), np.append(earlier, fresh.astype(np.int64) + count))[
-        :count
-    ]
+    fresh = fresh.astype(np.int64) + count  # apart from the earlier labels
+    region = components(2 * count, earlier, fresh)[earlier]
     is_open = np.isin(region, region[is_disturbed])
-    return np.unique(np.where(is_open, fresh.astype(np.int64) + count, earlier), return_inverse=True)[1]
-
-
-def _grouping(problem: Problem, labels: Ints) -> Grouping:
-    ok = None
-    if problem.options.such_that is not None:
-        from dedupsql.grouping.constraint import constraint_of
-
-        groups = Groups.of_labels(labels)
-        ok = groups.per_row(constraint_of(problem).holds(groups))
-    return Grouping(labels, weakest_links(problem, labels), ok)
+    return np.unique(np.where(is_open, fresh, earlier), return_inverse=True)[1]
 
 
 def _inherited(labels: Ints, earlier_id: Ints, position: Ints, highest: int) -> Ints:

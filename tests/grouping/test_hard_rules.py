@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 from brute_force import BALANCED, THRESHOLD, Cases, problem_of, sets, solve
 
+import dedupsql
 from dedupsql.errors import DedupError
 from dedupsql.grouping.rules import MAX_EXAMPLES, allowed, examples, given_edges, named_columns
 from dedupsql.options import Options
@@ -85,6 +86,27 @@ def test_require_cuts_a_group_from_text_no_further_than_it_must():
 
     expected = set().union(*(kept(members) for case in cases.cases for members in cases.components(case, THRESHOLD)))
     assert cases.solve(objective="closure", require="count(*) <= 3") == expected
+
+
+@pytest.mark.parametrize("such_that", [None, "sum(amount) = 0"])
+def test_equal_rows_are_parted_no_further_than_require_says(such_that):
+    passports = [number % 5 for number in range(60)]
+    rows = pa.table({"name": ["Ann Lee"] * 60, "passport": passports, "amount": [1] * 60})
+    result = dedupsql.dedup(rows, match="name", such_that=such_that, require="count(DISTINCT passport) = 1")
+    assert result.rows.to_arrow_table()["group_id"].to_pylist() == [passport + 1 for passport in passports]
+
+
+def test_parts_join_again_past_the_row_that_breaks_require():
+    edges = {(0, 1): 0.9, (0, 2): 0.8, (1, 2): 0.7}
+    assert solve({"a": [1, 9, 1]}, edges, require="sum(a) < 5") == sets([0, 2], [1])
+
+
+@pytest.mark.parametrize(
+    ("such_that", "message"), [("sum(b) = 1", '"x" is no amount'), ("max(b) > sum(a)", "cannot compute")]
+)
+def test_types_are_checked_before_matching(such_that, message):
+    with pytest.raises(DedupError, match=message):
+        problem_of({"a": [1, 2], "b": ["1", "x"]}, STRONG_PAIR, such_that=such_that)
 
 
 def test_a_refused_link_does_not_keep_weaker_links_from_joining():

@@ -56,3 +56,11 @@ def test_given_edges():
     edges = pa.table({"id_a": [1], "id_b": [2], "score": [0.3]})
     told = dedupsql.explain(pa.table({"id": [1, 2]}), 2, 1, id="id", edges=edges)
     assert lines(told, "score")["pair"][3:] == [0.3, None, "no match by text"]
+
+
+def test_stored_rows_are_explained_in_their_stored_groups(con, folder, caplog):
+    con.execute(f"CREATE TABLE stored AS FROM dedup('examples/customers.csv', id := 'id', such_that := '{CONSTRAINT}')")
+    con.execute("UPDATE stored SET group_id = 1 WHERE id = '7'")
+    told = con.sql("FROM dedup_explain('stored', 1, 7, id := 'id')")
+    assert lines(told, "group")["members"][::5] == ["rows 1, 3, 7", "one group"]
+    assert "Give such_that" in caplog.text

@@ -7,8 +7,7 @@ import numpy as np
 from dedupsql.arrays import Bools, Ints, offsets_of
 from dedupsql.grouping.evidence.families import Listed
 from dedupsql.grouping.evidence.graph import Links
-from dedupsql.grouping.tree import find
-from dedupsql.kernels import kernel
+from dedupsql.kernels import find, kernel
 
 
 class Windows(NamedTuple):
