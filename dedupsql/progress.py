@@ -1,10 +1,14 @@
 """Long work in batches: spread over the cores, reported to whoever watches, and stopped when they ask."""
 
+import atexit
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -14,6 +18,12 @@ Done = TypeVar("Done")
 Watcher = Callable[[str, float], None]
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+WORKER = "dedupsql"  # the name of each of our threads
+
+
+class Abandoned(BaseException):
+    """Ends work that nobody waits for any more."""
 
 
 @contextmanager
@@ -34,20 +44,68 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_background(work: Callable[[], Done]) -> Future[Done]:
+    """Unlike a thread of a ThreadPoolExecutor, this one does not hold up a program that Ctrl-C ends."""
+    future: Future[Done] = Future()
+    threading.Thread(target=_settle, args=(future, work), name=WORKER, daemon=True).start()
+    return future
+
+
+def _settle(future: Future[Done], work: Callable[[], Done]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+
+@atexit.register
+def _wait_for_workers() -> None:
+    """Libraries may crash if they are unloaded while in use, so a program that ends well waits."""
+    if not hasattr(sys, "last_value"):  # the exception that nobody caught
+        while workers := [thread for thread in threading.enumerate() if thread.name == WORKER and thread.is_alive()]:
+            workers[0].join()
+
+
+def interruptibly(work: Callable[[], Done]) -> Done:
+    """Python sees Ctrl-C only between library calls, and the compiler's take seconds. So this thread only waits."""
+    watcher, is_abandoned = _watcher.get(), threading.Event()
+
+    def watch(stage: str, done: float) -> None:
+        if is_abandoned.is_set():
+            raise Abandoned
+        if watcher:
+            watcher(stage, done)
+
+    try:
+        return in_background(watched_by(watch)(work)).result()
+    finally:
+        is_abandoned.set()
+
+
 def in_parallel(stage: str, work: Callable[[Item], Done], items: Sequence[Item]) -> list[Done]:
     """`work` on each item, in order. It pays where `work` releases the interpreter lock."""
     report(stage)
     if len(items) <= 1:
         return [work(item) for item in items]
-    pool = ThreadPoolExecutor(cores())
+    futures: list[Future[Done]] = [Future() for _ in items]
+    waiting = iter(list(zip(futures, items, strict=True)))
+
+    def serve() -> None:
+        for future, item in waiting:
+            _settle(future, partial(work, item))
+
     try:
+        for _ in range(min(cores(), len(items))):
+            in_background(serve)
         results = []
-        for result in pool.map(work, items):
-            results.append(result)
+        for future in futures:
+            results.append(future.result())
             report(stage, len(results) / len(items))
         return results
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in futures:
+            future.cancel()
 
 
 def batches(count: int, size: int) -> list[slice]:

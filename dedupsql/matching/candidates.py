@@ -1,27 +1,24 @@
 """The pairs worth scoring, found without blocking rules and in near-linear time.
 
-Each row gives keys: its rare words, their beginnings and ends, and pairs of them. Rows that share a key meet, and each
-row keeps the few with which it shares the most. Under a common key a row meets only its neighbours in the list.
+Rows that share a key meet, and each row keeps the few with which it shares the most. Under a common key a row meets only
+its neighbours in the key's list.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints, offsets_of, release_memory
+from dedupsql.arrays import Bools, Floats, Ints, offsets_of
 from dedupsql.grouping.problem import Rules
 from dedupsql.kernels import AHEAD, kernel, prefetch
+from dedupsql.matching.keys import MOST_KEYS, key_lists
 from dedupsql.matching.words import Words
 from dedupsql.progress import batches, in_parallel
 
-WORDS, STEMMED_WORDS, PAIRED_WORDS = 30, 12, 6  # how many of a row's rarest words give each kind of key
-FEW_WORDS = 4  # a row this short also pairs each initial with each other word
-MOST_KEYS = WORDS + 3 * STEMMED_WORDS + PAIRED_WORDS**2 + 2 * FEW_WORDS**2
-SMALL_BLOCK = 50  # all rows of a table, or of a block under within, that is no larger share one more key
 MEETINGS = 20_000_000  # a small table can afford to look far down each key's list
 LEAST_REACH, MOST_REACH = 4, 127
 NEIGHBOURS = 10
-BATCH, SHARDS = 16_384, 16
+BATCH = 32_768
 
 
 class Index(NamedTuple):
@@ -46,38 +43,13 @@ class Neighbours(NamedTuple):
 
 def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
     count = len(searched)
-    most_holders = max(8 * LEAST_REACH, MEETINGS // max(count, 1))
-    known, row_bits = words.vocabulary, max(count - 1, 1).bit_length()
-    is_key = [_holders(known[part], words.holders) <= most_holders for part in ("hash", "head", "tail")]
-    usable = is_key[0] + 2 * is_key[1].astype(np.int8) + 4 * is_key[2].astype(np.int8)
-    block_sizes = np.bincount(rules.block)
-
-    def keys_of(batch: slice) -> list[Ints]:
-        rows = np.flatnonzero(searched[batch]) + batch.start
-        keys, owners = kernel(_keys, 100 * len(rows))(
-            words, rows, usable, block_sizes[rules.block[rows]] <= SMALL_BLOCK
-        )
-        mixed = (keys + rules.block[owners]).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        keys = np.sort((mixed >> np.uint64(row_bits + 1) << np.uint64(row_bits)).view(np.int64) | owners)
-        return [part.copy() for part in np.split(keys, np.searchsorted(keys, np.arange(1, SHARDS) * (2**63 // SHARDS)))]
-
-    def lists_of(shard: int) -> tuple[Ints, Ints]:
-        keys = np.concatenate([parts.pop(shard) for parts in shards])
-        keys.sort()
-        return kernel(_lists, 3 * len(keys))(keys, row_bits)
-
-    shards = [dict(enumerate(parts)) for parts in in_parallel("finding keys", keys_of, batches(count, BATCH))]
-    rows, key_sizes = map(np.concatenate, zip(*in_parallel("sorting keys", lists_of, range(SHARDS)), strict=True))
-    release_memory()
+    rows, key_sizes = key_lists(words, searched, rules.block, max(8 * LEAST_REACH, MEETINGS // max(count, 1)))
+    offsets, stretches = offsets_of(np.bincount(rows, minlength=count)), np.empty(len(rows), np.int64)
+    kernel(_fill_stretches, 3 * len(rows))(stretches, offsets.astype(np.int32), rows, key_sizes, _reach(key_sizes))
     source = np.full(count, -1, np.int32)
     marked = np.flatnonzero(np.diff(rules.mark_offsets))
     source[marked] = rules.marks[rules.mark_offsets[marked]]
-    stretch_offsets = offsets_of(np.bincount(rows, minlength=count))
-    stretches = np.empty(len(rows), np.int64)
-    kernel(_fill_stretches, 3 * len(rows))(
-        stretches, stretch_offsets.astype(np.int32), rows, key_sizes, _reach(key_sizes)
-    )
-    return Index(rows, stretch_offsets, stretches, source)
+    return Index(rows, offsets, stretches, source)
 
 
 def neighbours(index: Index, words: Words, rows: Ints, least_keys: int = 0, least_overlap: float = 0.0) -> Neighbours:
@@ -91,14 +63,8 @@ def neighbours(index: Index, words: Words, rows: Ints, least_keys: int = 0, leas
         left, right, keys = found.compress(overlap >= least_overlap, axis=1)
         return Neighbours(left, right, keys, overlap[overlap >= least_overlap].astype(np.float32))
 
-    found = in_parallel("finding candidates", of_batch, batches(len(rows), min(2 * BATCH, len(rows) // 4 + 1000)))
+    found = in_parallel("finding candidates", of_batch, batches(len(rows), min(BATCH, len(rows) // 4 + 1000)))
     return Neighbours.joined(found)
-
-
-def _holders(hashes: Ints, holders: Ints) -> Ints:
-    """For each word, about how many rows hold a word with the same hash."""
-    slot = hashes % (4 * len(hashes) + 1)
-    return np.bincount(slot, holders).astype(np.int64)[slot]
 
 
 def _reach(key_sizes: Ints) -> int:
@@ -107,64 +73,6 @@ def _reach(key_sizes: Ints) -> int:
     reaches = np.arange(LEAST_REACH, MOST_REACH + 1)
     meetings = np.minimum(np.arange(len(entries_by_size)), 2 * reaches[:, None]) @ entries_by_size
     return int(reaches[max(int(np.searchsorted(meetings, MEETINGS)) - 1, 0)])
-
-
-def _keys(words: Words, rows: Ints, usable: Ints, in_small_block: Bools) -> tuple[Ints, Ints]:
-    """`usable` has a bit for each of a word, its head and its tail that is rare enough to be a key by itself."""
-    fields, offsets, row_words, _, _, holders, known = words
-    keys, owners = np.empty(MOST_KEYS * len(rows), np.int64), np.empty(MOST_KEYS * len(rows), np.int32)
-    ranked = np.empty(WORDS + STEMMED_WORDS + 1, np.int64)  # the rarest words, each as holders << 32 | word
-    end = 0
-    for turn, row in enumerate(rows):
-        start, size, lone = end, 0, 0  # a word that no other row holds is no key, though its head or tail may be
-        for slot in range(offsets[row * fields], offsets[row * fields + fields]):
-            soon = row_words[min(slot + 2 * AHEAD, len(row_words) - 1)]
-            prefetch(holders, soon)
-            prefetch(known, soon)
-            prefetch(usable, soon)
-            rank, place = int(holders[row_words[slot]]) << 32 | int(row_words[slot]), size
-            while place and ranked[place - 1] > rank:
-                place -= 1
-            if (place and ranked[place - 1] == rank) or (rank >> 32 == 1 and lone == STEMMED_WORDS):
-                continue
-            for later in range(size, place, -1):
-                ranked[later] = ranked[later - 1]
-            ranked[place], size, lone = rank, min(size + 1, len(ranked) - 1), lone + int(rank >> 32 == 1)
-        for place in range(size):
-            number = ranked[place] & 0xFFFFFFFF
-            word, is_stemmed = known[number], place < STEMMED_WORDS and known[number]["length"] >= 4
-            whole, head, tail = int(word["hash"]), int(word["head"]), int(word["tail"])
-            if place >= lone and usable[number] & 1:
-                keys[end], end = whole << 31, end + 1
-            if is_stemmed and usable[number] & 2:
-                keys[end], end = -head << 31, end + 1
-            if is_stemmed and usable[number] & 4:
-                keys[end], end = -tail << 31, end + 1
-            for rarer in range(lone, place if place < lone + PAIRED_WORDS else 0):
-                keys[end], end = whole << 31 | int(known[ranked[rarer] & 0xFFFFFFFF]["hash"]), end + 1
-            for other in range(size if size <= FEW_WORDS and word["length"] > 1 else 0):
-                if other != place:
-                    initial = int(known[ranked[other] & 0xFFFFFFFF]["initial"])
-                    keys[end], keys[end + 1], end = -head << 31 | initial << 10, -tail << 31 | initial << 10, end + 2
-        if in_small_block[turn]:
-            keys[end], end = 0, end + 1
-        for key in range(start, end):
-            owners[key] = row
-    return keys[:end], owners[:end]
-
-
-def _lists(keys: Ints, row_bits: int) -> tuple[Ints, Ints]:
-    """From sorted keys, each with its row in its low bits, to the rows and sizes of lists of two rows or more."""
-    rows, sizes = np.empty(len(keys), np.int32), np.empty(len(keys) // 2, np.int32)
-    lists = start = end = 0
-    for place in range(len(keys)):
-        if place == 0 or keys[place] != keys[place - 1]:
-            rows[end], end = keys[place] & ((1 << row_bits) - 1), end + 1
-        if place + 1 == len(keys) or keys[place + 1] >> row_bits != keys[place] >> row_bits:
-            if end - start > 1:
-                sizes[lists], lists, start = end - start, lists + 1, end
-            end = start
-    return rows[:end], sizes[:lists]
 
 
 def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_sizes: Ints, reach: int) -> None:

@@ -38,7 +38,8 @@ def alike(
     same_initial = short["initial"] == long["initial"]
     same_start = same_initial & (short["second"] == long["second"]) & (few >= 4) & ~is_number & (search == ANY_LIKENESS)
     is_anchored = same_initial | (short["last"] == long["last"])
-    is_piece = (edits == many - few) & ((few >= 5) | (is_anchored & (few >= 2 + is_number)))
+    is_digits = is_number & (long["initial"] <= ord("9")) & (long["last"] <= ord("9"))  # 182 is no piece of 1782
+    is_piece = (edits == many - few) & ((few >= 5) | (is_anchored & (few >= 2) & ~is_digits))
     is_typo = ((edits == 1) & (many >= 3 + 2 * is_number)) | ((edits == 2) & (many >= 6))
     # A typing error makes a rare word out of a commoner one. Yang and Wang are two words.
     holders = words.holders[word[part]], words.holders[word[whole]]

@@ -44,10 +44,8 @@ class Matcher:
         fields = model.fields if model else describe(records.tree, records.paths)
         self._wording = Wording(records.tree, fields)
         if model is None:
-            taught = examples(rules, options, records.ids)
-            model = fit(
-                fields, self._wording, self._index, rules, taught, CONSTRAINED_FLOOR if options.such_that else FLOOR
-            )
+            fitted = fit(fields, self._wording, self._index, rules, examples(rules, options, records.ids))
+            model = replace(fitted, floor=CONSTRAINED_FLOOR if options.such_that else FLOOR)
         if options.threshold is not None:
             floor = model.floor and min(model.floor, options.threshold)
             model = replace(model, threshold=options.threshold, floor=floor)

@@ -10,6 +10,7 @@ from dedupsql.arrays import Floats, Ints
 from dedupsql.errors import DedupError
 from dedupsql.matching.leaves import Leaf, MeasuredLeaf
 from dedupsql.matching.parts import Branch, Part, Tally, Values, part_of
+from dedupsql.matching.text import as_text
 from dedupsql.model.factors import pruning_factor
 from dedupsql.model.format import Field, Model
 from dedupsql.sources.shred import Node
@@ -138,5 +139,5 @@ def _values(part: Part, parent: int) -> tuple[Any, ...]:
     found: list[Any] = []
     for column in part.content.columns:
         start, stop = (column.row_offsets if part.field.joined else column.offsets)[parent : parent + 2]
-        found += column.values[start:stop].to_pylist() if column.values is not None else []
+        found += as_text(column.values[start:stop]).to_pylist() if column.values is not None else []
     return tuple(found)

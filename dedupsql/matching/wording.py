@@ -25,14 +25,13 @@ class Wording:
 
     def __init__(self, tree: Node, fields: Sequence[Field]) -> None:
         self.tree = tree
-        paths = {field.path for field in fields if field.weight}
-        is_inner = {path: any(other.startswith(f"{path}/") for other in paths) for path in paths}
-        read = [field for field in fields if field.weight and (field.joined or not is_inner[field.path])]
-        self._first_fields = list({field.path: field for field in reversed(read)}.values())
-        self._first_fields.sort(key=lambda field: field.path)
+        compared = [(tree.find(field.path, "model"), field) for field in fields if field.weight]
+        first = {node.path: field for node, field in reversed(compared) if field.joined or node.values is not None}
+        # In the table's order, which neither a column's name nor an edit to the model changes.
+        self._read_by = [(first[node.path], node) for node in tree.walk() if node.path in first]
 
     def number(self, field: Field) -> int:
-        return [first.path for first in self._first_fields].index(field.path)
+        return [node.path for _, node in self._read_by].index(self.tree.find(field.path).path)
 
     @property
     def words(self) -> Words:
@@ -57,8 +56,8 @@ class Wording:
     @cached_property
     def _read(self) -> tuple[Words, NDArray[np.object_], Ints]:
         slices = batches(len(self.tree.offsets) - 1, BATCH)
-        tasks = [(field, self.tree.find(field.path, "model"), rows) for field in self._first_fields for rows in slices]
+        tasks = [(field, node, rows) for field, node in self._read_by for rows in slices]
         parts = in_parallel("reading words", lambda task: read_words(*task), tasks)
-        words, spellings, fingerprints = weigh(parts, len(self._first_fields))
+        words, spellings, fingerprints = weigh(parts, len(self._read_by))
         release_memory()
         return words, spellings.to_numpy(zero_copy_only=False), fingerprints

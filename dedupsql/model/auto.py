@@ -22,15 +22,18 @@ ENOUGH_MATCHES = 500  # to learn how little overlap a match can have
 MATCHES_RISKED = 0.004  # most of them are found again through a third row
 
 
-def fit(
-    described: Sequence[Field], wording: Wording, index: Index, rules: Rules, examples: Examples, floor: float
-) -> Model:
+def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules, examples: Examples) -> Model:
     rows = len(index.source)
     fields = [field for field in described if field.weight]
     typical = weights.profile(wording, fields)
     fields = weights.tolerant(fields, typical, rows)
     random_pairs = distinct_pairs(*np.random.default_rng(0).integers(0, max(rows, 1), (2, RANDOM_PAIRS)))
-    surprise = weights.surprise(typical, compare(wording.leaves(fields), *random_pairs))
+    by_chance = compare(wording.leaves(fields), *random_pairs)
+    fields = [
+        weights.cut_off(field, pairs, wording, *random_pairs) if numbered else field
+        for field, pairs, numbered in zip(fields, by_chance, typical.with_digits > 0.15, strict=True)
+    ]
+    surprise = weights.surprise(typical, [pairs.above(f.cutoff) for f, pairs in zip(fields, by_chance, strict=True)])
     fields = weights.weighted(fields, surprise)
 
     sample = neighbourhoods(index, wording, rules)
@@ -61,7 +64,7 @@ def fit(
     vetoed = {field.path for field in vetoes}
     fields.sort(key=lambda f: (f.path not in vetoed, f.role == "veto", -f.weight))  # so that pruning pays best
     unused = [field for field in described if not field.weight]
-    model = Model((*fields, *unused), floor=floor, midpoint=midpoint, order="listed")
+    model = Model((*fields, *unused), midpoint=midpoint, order="listed")
     return model if len(examples.match) else _sparing(model, sample, found.matches, rows)
 
 

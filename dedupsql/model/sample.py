@@ -55,6 +55,9 @@ class Compared:
     def where(self, chosen: Bools | Ints) -> "Compared":
         return Compared(self.present[chosen], self.similarity[chosen])
 
+    def above(self, cutoff: float) -> "Compared":
+        return Compared(self.present, self.similarity * (self.similarity >= cutoff))
+
 
 def compare(leaves: Mapping[Field, Leaf], left: Ints, right: Ints) -> list[Compared]:
     def of_leaf(leaf: Leaf) -> Compared:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Floats, ranges
+from dedupsql.arrays import Floats, Ints, ranges
 from dedupsql.matching.wording import Wording
 from dedupsql.matching.words import IMAGINED_ROWS
 from dedupsql.model.format import Field
@@ -53,6 +53,17 @@ def tolerant(fields: list[Field], typical: Profile, rows: int) -> list[Field]:
 def weighted(fields: list[Field], weights: Floats) -> list[Field]:
     """No weight is 0, as that would take the field's words out of the counts of the others."""
     return [replace(f, weight=max(round(weight, 2), 0.01)) for f, weight in zip(fields, weights.tolist(), strict=True)]
+
+
+def cut_off(field: Field, random_pairs: Compared, wording: Wording, left: Ints, right: Ints) -> Field:
+    """Where most values look alike, as serial numbers do, only equal ones count."""
+    pairs = np.flatnonzero(random_pairs.present)
+    if len(pairs) < 10 or np.median(random_pairs.similarity[pairs]) < 0.25:
+        return field
+    leaf, similarity = wording.leaves([field])[field], random_pairs.similarity[pairs]
+    if_equal = np.minimum(leaf.compare(left[pairs], left[pairs]), leaf.compare(right[pairs], right[pairs]))
+    unequal = similarity[similarity < if_equal - 1e-9]
+    return replace(field, cutoff=round(float(np.quantile(unequal, 0.98)) + 0.01, 2)) if len(unequal) else field
 
 
 def surprise(typical: Profile, random_pairs: list[Compared]) -> Floats:

@@ -100,9 +100,25 @@ def test_a_branch_and_a_neighbour_are_other_firms():
         table("name country", ("Ann Lee", "France"), (None, "France"), (None, "France"), ("Di Fox", "Spain")),
         table("name city", *[(f"Person {i}", f"City {i % 3}") for i in range(30)]),
         table("code kind", *[(f"A{i}", ["bolt", "screw", "washer"][i % 3]) for i in range(300)]),
+        table("name phone email", *[("UNKNOWN", f"555-01{i:02}", f"user{i}@example.com") for i in range(20)]),
+        table("name street born", *[("UNKNOWN", f"{i + 1} Main St", f"{1950 + i}-01-{i + 1:02}") for i in range(20)]),
+        table("name phone", *[(f"Name{i}", f"020 7946 {i:04}") for i in range(200)]),
+        table("name city", *[(f"Customer {i:05}", ["Paris", "Lyon"][i % 2]) for i in range(1500)]),
         people(600, copies=lambda rng: 1)[0],
     ],
-    ids=["one city", "blank phones", "unknown", "only a country", "numbered", "key and kind", "no duplicates"],
+    ids=[
+        "one city",
+        "blank phones",
+        "unknown",
+        "only a country",
+        "numbered",
+        "key and kind",
+        "serial",
+        "one street",
+        "all serial",
+        "padded",
+        "no duplicates",
+    ],
 )
 def test_strangers_stay_alone(rows):
     assert groups(rows) == list(range(1, len(rows) + 1))
