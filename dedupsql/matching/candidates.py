@@ -1,7 +1,7 @@
 """The pairs worth scoring, found without blocking rules and in near-linear time.
 
-Rows that share a key meet, and each row keeps the few with which it shares the most. Under a common key a row meets only
-its neighbours in the key's list.
+Rows that share a key meet, and each row keeps the few with which it shares the most. Under a common key a row meets
+only its neighbours in the key's list.
 """
 
 from typing import NamedTuple

@@ -101,7 +101,7 @@ def vetoes(fields: list[Field], typical: Profile, matches: list[Compared]) -> li
     is_noise = np.array([field.similarity.sum() + 0.3 < 0.1 * field.present.sum() for field in matches])
     weights = np.array([field.weight for field in fields]) * ~is_noise + 1e-9
     share = weights * typical.filled / weights.sum() * [field.measure == "words" for field in fields]
-    names = share * (typical.with_digits < 0.15) * (typical.words < 15)
+    names = share * (typical.with_digits < 0.2) * (typical.words < 15)
     # A product's title or an address is worded too freely for that, but its numbers must agree.
     titles = share * (typical.with_digits < 0.55) * (typical.words > 1.5) * (typical.words < 30)
     measure, share = ("conflict", names) if 2 * names.max() >= titles.max() else ("number_conflict", titles)

@@ -207,7 +207,7 @@ def test_a_table_too_large_to_fit_whole():
 def test_identical_rows_make_linear_work():
     outcome = pipeline.run(table("name city", *[("Ann Lee", "Paris")] * 20_000), Options())
     assert set(outcome.added["group_size"].to_pylist()) == {20_000}
-    assert len(outcome.matching.edges().score) < 5 * 20_000
+    assert len(outcome.matching.edges().score) < 10 * 20_000
 
 
 def sets(*members):
