@@ -82,14 +82,14 @@ class Result:
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write one HTML file in which to review the groups."""
-        self._check_output(path)
+        _check_output(self._finished, path)
         write_report(self._finished, fspath(path))
 
     def save_model(self, path: str | PathLike[str]) -> None:
         """Write the model as TOML, for the option `model`."""
         if self.model is None:
             raise DedupError("There is no model to save, as the edges were given.")
-        self._check_output(path)
+        _check_output(self._finished, path)
         with atomically(fspath(path)) as draft:
             draft.write_text(dumps(self.model), encoding="utf-8")
 
@@ -105,9 +105,6 @@ class Result:
         outcome = self._outcome
         saved = outcome.saved if isinstance(outcome, Continued) else saved_of(outcome, outcome.matching.problem.options)
         return self._finished.con.sql(steps.render("saved_model"), params=asdict(saved)).materialize()
-
-    def _check_output(self, path: str | PathLike[str]) -> None:
-        check_output(fspath(path), [given.path for given in self._finished.call.inputs() if given.path])
 
 
 class Reconciliation:
@@ -133,7 +130,13 @@ class Reconciliation:
         return self._finished.outcome.summary
 
     def report(self, path: str | PathLike[str]) -> None:
-        self.spellings.report(path)
+        """Write one HTML file with the statuses, in which to review the merged spellings."""
+        _check_output(self._finished, path)
+        write_report(self._finished, fspath(path))
 
     def __repr__(self) -> str:
         return f"<dedupsql.Reconciliation\n{self._finished.outcome}>"
+
+
+def _check_output(finished: Finished, path: str | PathLike[str]) -> None:
+    check_output(fspath(path), [given.path for given in finished.call.inputs() if given.path])

@@ -7,6 +7,7 @@ import numpy as np
 from dedupsql.interfaces.jobs import DEDUP
 from dedupsql.interfaces.tables import Finished, Loaded
 from dedupsql.sources.nodes import is_node_table, to_objects
+from dedupsql.workflows.reconcile import Reconciled
 
 
 def of_spellings(reconciled: Finished) -> Finished:
@@ -27,6 +28,8 @@ def write_report(done: Finished, path: str) -> None:
     from dedupsql import report
 
     rows, outcome = done.sources[0].table, done.outcome
+    if isinstance(outcome, Reconciled):
+        return report.write_report(outcome.spellings, outcome.outcome, path, outcome.summary)
     if is_node_table(rows):
         first_nodes = np.unique(rows["object"].cast("int64"), return_index=True)[1]
         rows, outcome = to_objects(rows), replace(outcome, added=outcome.added.take(first_nodes))

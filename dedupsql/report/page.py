@@ -1,8 +1,10 @@
 """Fills the templates. They escape every value, and the page's policy lets no script run but its own."""
 
 from base64 import b64encode
+from decimal import Decimal
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -19,8 +21,11 @@ from dedupsql.sources.write import atomically
 FOLDER = Path(__file__).parent
 
 
-def write_report(rows: pa.Table, outcome: Outcome, path: str) -> None:
-    """`rows` is the input of the run, one row per object, without the added columns."""
+def write_report(rows: pa.Table, outcome: Outcome, path: str, reconciled: dict[str, Any] | None = None) -> None:
+    """`rows` is the input of the run, one row per object, without the added columns.
+
+    If they are the spellings of some ledgers, `reconciled` is the summary of that reconciliation.
+    """
     report("writing the report")
     matching, deck = outcome.matching, Deck(rows, outcome)
     data = {
@@ -37,6 +42,7 @@ def write_report(rows: pa.Table, outcome: Outcome, path: str) -> None:
         "report.html",
         outcome,
         **data,
+        reconciled=reconciled,
         columns_left_out=deck.columns_left_out,
         conditions_left_out=deck.checks.left_out,
         scores=charts.scores(matching.problem.edges.score, matching.threshold),
@@ -57,7 +63,7 @@ def notebook_summary(outcome: Outcome) -> str:
 
 def _render(template: str, outcome: Outcome, **values: object) -> str:
     templates = Environment(loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined)
-    templates.filters.update(commas="{:,}".format, clipped=clipped)
+    templates.filters.update(commas="{:,}".format, clipped=clipped, amount=lambda text: f"{Decimal(text):,f}")
     such_that = outcome.matching.problem.options.such_that
     constraint = getattr(such_that, "__name__", "a Python function") if callable(such_that) else such_that
     return templates.get_template(template).render(summary=summarise(outcome), constraint=constraint, **values)

@@ -143,3 +143,12 @@ def test_the_notebook_summary():
         f"Groups that break {such_that}": "5",
         "Threshold": "0.5",
     }
+
+
+def test_a_reconciliation_shows_its_statuses_and_totals(shell, folder):
+    ledgers, options = ["examples/billing.csv", "examples/shipping.csv"], {"match": "custname=client"}
+    dedupsql.reconcile(ledgers, total="totalprice=amount", **options).report("python.html")
+    shell("reconcile", *ledgers, "--match", options["match"], "--total", "totalprice=amount", "--report", "shell.html")
+    for path in (folder / "python.html", folder / "shell.html"):
+        assert text_of(path, "summary") == "Balanced2 Balanced after merging3 Differs1 Only in one source1"
+        assert "total 4,469.94" in path.read_text("utf-8")
