@@ -1,8 +1,9 @@
 """Every option, declared once. SQL, Python and the shell build their parameters from these fields."""
 # ruff: noqa: RUF009  (`option` is a `field`)
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
+from numbers import Integral
 from os import PathLike, fspath
 from typing import Any, ClassVar, Literal, Self
 
@@ -31,10 +32,10 @@ class Declared:
     @classmethod
     def of(cls, **given: Any) -> Self:
         """Check options as a user gave them. None stands for the default."""
-        kinds = {declared.name: declared.metadata["kind"] for declared in cls.offered()}
-        for name in given.keys() - kinds.keys():
-            raise unknown("option", name, kinds)
-        return cls(**{name: _coerced(name, kinds[name], value) for name, value in given.items() if value is not None})
+        offered = {declared.name: declared for declared in cls.offered()}
+        for name in given.keys() - offered.keys():
+            raise unknown("option", name, offered)
+        return cls(**{name: _coerced(offered[name], value) for name, value in given.items() if value is not None})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,14 +158,33 @@ class XmlOptions(ReadOptions):
     objects: bool = option("flag", "Give one row per object, in place of one per node.")
 
 
-def _coerced(name: str, kind: Kind, value: Any) -> Any:
-    if kind == "list" and isinstance(value, dict):
-        return tuple(f"{key}={item}" for key, item in value.items())
+def _coerced(declared: Field[Any], value: Any) -> Any:
+    name, kind = declared.name, declared.metadata["kind"]
     if kind == "list":
-        return tuple(value) if isinstance(value, list | tuple) else (value,)
+        items = _items(value)
+        return tuple(_text(name, item) for item in items) if declared.type == tuple[str, ...] else tuple(items)
     if kind == "number":
         try:
             return float(value)
         except (TypeError, ValueError):
             raise DedupError(f"{name}: {value!r} is not a number.") from None
+    if kind == "flag" and value not in (True, False):
+        raise DedupError(f"{name}: {value!r} is neither true nor false.")
+    if declared.type in (str, str | None):
+        return _text(name, value)
     return fspath(value) if isinstance(value, PathLike) else value
+
+
+def _items(value: Any) -> Iterable[Any]:
+    if isinstance(value, Mapping):
+        return [f"{key}={item}" for key, item in value.items()]
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)  # whose own order differs from run to run
+    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _text(name: str, value: Any) -> str:
+    """A DataFrame's columns may be named by numbers."""
+    if not isinstance(value, str | Integral):
+        raise DedupError(f"{name}: expected text, but got a {type(value).__name__}.")
+    return str(value)
