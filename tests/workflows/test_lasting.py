@@ -141,3 +141,12 @@ def test_bad_input(shell):
         in shell("run", "rows.csv", "--id", "id", "--previous", "rows.csv", "-o", "rows.csv", status=2).stderr
     )
     assert "needs --previous" in shell("run", "rows.csv", "--changes", "changes.csv", status=2).stderr
+
+
+def test_a_replaced_result_takes_its_changes_with_it(con):
+    run("ab", con=con).save("kept")
+    run("abc", "kept", con=con).save("kept", replace=True)
+    run("a", con=con).save("kept", replace=True)
+    con.execute("CREATE TABLE kept_changes AS SELECT 'my own' AS note")
+    run("a", con=con).save("kept", replace=True)
+    assert con.table("kept_changes").fetchall() == [("my own",)]
