@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from dedupsql.progress import in_background
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 INTERPRETED_STEPS = 1_000_000  # about as long as loading numba takes; once it is loaded, a kernel comes far cheaper
@@ -61,7 +63,7 @@ def warm_up() -> None:
     """Start loading numba, which takes most of a second, while libraries work outside the interpreter lock."""
     if not _in_use.is_set():
         _in_use.set()
-        threading.Thread(target=lambda: kernel(_nothing, INTERPRETED_STEPS + 1)()).start()
+        in_background(lambda: kernel(_nothing, INTERPRETED_STEPS + 1)())
 
 
 def _nothing() -> None:

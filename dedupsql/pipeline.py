@@ -1,6 +1,7 @@
 """The one engine: rows, then fields, pairs, edges and groups. Arrow goes in and Arrow comes out."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -8,9 +9,10 @@ import pyarrow as pa
 from dedupsql.arrays import Ints, release_memory
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError
+from dedupsql.grouping.given import given_edges
 from dedupsql.grouping.partition import group
 from dedupsql.grouping.problem import Grouping, Problem
-from dedupsql.grouping.rules import build_rules, given_edges
+from dedupsql.grouping.rules import build_rules, checked_expressions
 from dedupsql.kernels import warm_up
 from dedupsql.matching.matcher import Matcher, given_model
 from dedupsql.model.format import Model
@@ -81,12 +83,14 @@ def pairs(rows: pa.Table, options: Options) -> Matching:
     records = prepare(rows, options, [field.path for field in model.fields] if model else None)
     release_memory()
     rules = build_rules(records.named, records.ids, options)
+    checked = checked_expressions(records.named, records.ids, options)
+    problem_of = partial(Problem, records.named, records.ids, options, rules, checked=checked)
     if options.edges is not None:
         threshold = GIVEN_EDGES_THRESHOLD if options.threshold is None else options.threshold
         edges = given_edges(options.edges, records.ids)
-        return Matching(records, Problem(records.named, records.ids, options, rules, edges, threshold), None)
+        return Matching(records, problem_of(edges, threshold), None)
     matcher = Matcher(records, rules, options, model)
-    problem = Problem(records.named, records.ids, options, rules, matcher.edges(), matcher.threshold, matcher.score)
+    problem = problem_of(matcher.edges(), matcher.threshold, matcher.score)
     return Matching(records, problem, matcher)
 
 

@@ -18,6 +18,7 @@ Compare = Callable[[Ints, Ints], Floats]
 
 TABLE_MEASURES = ("words", "conflict", "number_conflict", "closeness")  # they weigh a value against all others
 GRID_GAIN = 10  # rapidfuzz fills about this many cells of a grid in the time that it takes for one lone pair
+MOST_CHARACTERS = 10_000  # of a value, for the measures whose time grows with the square of its length
 DAYS_APART = 365  # at which two dates score 0
 
 
@@ -180,13 +181,17 @@ def _as_written(values: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(pc.utf8_trim_whitespace(texts), ""), None, texts)
 
 
+def _beginning(values: pa.Array) -> pa.Array:
+    return pc.utf8_slice_codeunits(normalise(values), 0, MOST_CHARACTERS)
+
+
 def _trimmed(values: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(_as_written(values))
 
 
 BUILT_IN = {
-    "edit": Measure(normalise, partial(_by_rapidfuzz, Levenshtein.normalized_similarity)),
-    "jaro_winkler": Measure(normalise, partial(_by_rapidfuzz, JaroWinkler.normalized_similarity)),
+    "edit": Measure(_beginning, partial(_by_rapidfuzz, Levenshtein.normalized_similarity)),
+    "jaro_winkler": Measure(_beginning, partial(_by_rapidfuzz, JaroWinkler.normalized_similarity)),
     "tokens": Measure(normalise, _by_tokens),
     "ngrams": Measure(normalise, _by_ngrams),
     "exact": Measure(normalise, _by_equality),

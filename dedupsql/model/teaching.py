@@ -14,9 +14,10 @@ from dedupsql.model.threshold import Cut
 from dedupsql.model.weights import weighted
 
 MOST_PAIRS = 2_000
-OWN_FINDINGS = 20.0  # what the model found without labels counts for this many examples
-LEEWAY = 0.7  # the standard deviation expected of a change in the log of a weight, or in the log-odds of the midpoint
-EXCEPTIONS = 0.03  # the share of examples that text cannot explain, and that must not drag the model along
+OWN_FINDINGS = 10.0  # what the model found without labels counts for this many examples
+# The standard deviation expected of a change in the log of a weight, and in the log-odds of the midpoint.
+WEIGHT_LEEWAY, MIDPOINT_LEEWAY = 0.7, 0.4
+EXCEPTIONS = 0.1  # the share of examples that text cannot explain, and that must not drag the model along
 
 
 def taught(
@@ -34,14 +35,14 @@ def taught(
         for given, ours in zip(compare(wording.leaves(fields), left, right), sample, strict=True)
     ]
     is_match = np.concatenate([known, believed])
-    importance = np.concatenate([np.ones(len(known)), np.full(len(own), min(OWN_FINDINGS / max(len(own), 1), 0.2))])
+    importance = np.concatenate([np.ones(len(known)), np.full(len(own), min(OWN_FINDINGS / max(len(own), 1), 0.1))])
     weights, is_veto = np.array([field.weight for field in fields]), np.array([f.role == "veto" for f in fields])
 
     def changed(change: Floats) -> tuple[Floats, float]:
         new = weights * np.exp(change[1:])
         return np.where(is_veto, np.minimum(new, 1), new), float(from_log_odds(log_odds(found.midpoint) + change[0]))
 
-    def loss(change: Floats) -> float:
+    def loss(change: Floats, exceptions: float) -> float:
         new, midpoint = changed(change)
         leaves = [
             replace(leaf, similarity=1 - (1 - leaf.similarity) * factor) if veto else leaf
@@ -49,9 +50,15 @@ def taught(
         ]
         similarity = similarities([replace(f, weight=w) for f, w in zip(fields, new.tolist(), strict=True)], leaves)
         score = rescaled(similarity, midpoint, Model.steepness)
-        likelihood = EXCEPTIONS + np.where(is_match, score, 1 - score)
-        return float(change @ change / (2 * LEEWAY**2) - importance @ np.log(likelihood))
+        likelihood = exceptions + np.where(is_match, score, 1 - score)
+        strain = (change[0] / MIDPOINT_LEEWAY) ** 2 + change[1:] @ change[1:] / WEIGHT_LEEWAY**2
+        return float(strain / 2 - importance @ np.log(likelihood))
 
-    bounds = [(-4, 4)] * (len(fields) + 1)
-    new, midpoint = changed(minimize(loss, np.zeros(len(bounds)), bounds=bounds, options={"maxiter": 25}).x)
+    def best_from(start: Floats, exceptions: float) -> Floats:
+        return minimize(loss, start, (exceptions,), bounds=[(-4, 4)] * len(start), options={"maxiter": 20}).x
+
+    # Examples that are far off all pass for exceptions, unless the search first takes them at their word.
+    unchanged = np.zeros(len(fields) + 1)
+    ends = [best_from(start, EXCEPTIONS) for start in (unchanged, best_from(unchanged, 1e-9))]
+    new, midpoint = changed(min(ends, key=lambda end: loss(end, EXCEPTIONS)))
     return weighted(fields, new), round(midpoint, 3)

@@ -106,6 +106,6 @@ def vetoes(fields: list[Field], typical: Profile, matches: list[Compared]) -> li
     titles = share * (typical.with_digits < 0.55) * (typical.words > 1.5) * (typical.words < 30)
     measure, share = ("conflict", names) if 2 * names.max() >= titles.max() else ("number_conflict", titles)
     strength = round(min(VETO_PER_SHARE * float(share.max()), STRONGEST_VETO), 2)
-    name = fields[share.argmax()]
+    name = fields[np.argmax((share > 0) * np.minimum(weights, 8) * typical.filled)]  # weights above 8 differ by chance
     veto = replace(name, measure=measure, role="veto", weight=strength, missing="default", doubt=Field.doubt)
     return [veto] if strength else []

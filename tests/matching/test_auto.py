@@ -233,3 +233,11 @@ def test_examples_teach_that_look_alikes_differ():
     rows = table("id name address", *rows)
     assert max(groups(rows, id="id")) == 40
     assert max(groups(rows, id="id", different=sets(*[(2 * i, 2 * i + 1) for i in range(15)]))) == 80
+
+
+def test_one_example_against_the_text_parts_no_other_group():
+    rows = table(
+        "id name",
+        *enumerate(["Harbour Lights Limited", "Harbour Lights Ltd", "Vasquez & Lindqvist", "VASQUEZ AND LINDQVIST"]),
+    )
+    assert groups(rows, id="id", different=sets((0, 1))) == [1, 2, 3, 3]
