@@ -39,7 +39,7 @@ class SqlConstraint:
     """`conditions` holds sqlglot trees. `select` computes any part of them, or any new tree made of their parts."""
 
     def __init__(self, option: str, text: str, rows: pa.Table, ids: pa.Array, formats: ReadOptions) -> None:
-        self.option = option
+        self.option, self.text, self.rows = option, text, rows
         self.tree = parse(option, text, shred(rows)).tree
         self.conditions = _conditions(self.tree)
         added = [column.meta["path"] for column in self.tree.find_all(exp.Column, bfs=False) if is_added(column)]
@@ -134,6 +134,9 @@ def constraint_of(problem: Problem, option: str = "such_that") -> Constraint:
     given = getattr(problem.options, option)
     if callable(given):
         return BlackBox(option, problem)
+    for checked in problem.checked:
+        if (checked.option, checked.text) == (option, given) and checked.rows is problem.rows:
+            return checked
     return SqlConstraint(option, given, problem.rows, problem.ids, problem.options)
 
 

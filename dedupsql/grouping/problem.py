@@ -1,14 +1,17 @@
 """What grouping is given, and what it answers. Rows are in canonical order, so ties may follow their numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
 from dedupsql.arrays import Bools, Floats, Ints
 from dedupsql.edges import Edges
 from dedupsql.options import Options
+
+if TYPE_CHECKING:
+    from dedupsql.grouping.constraint import SqlConstraint
 
 
 class Rules(NamedTuple):
@@ -30,6 +33,7 @@ class Problem:
     edges: Edges
     threshold: float
     score: Callable[[Ints, Ints], Floats] | None = None  # scores any pairs, unpruned; None with the user's edges
+    checked: Sequence["SqlConstraint"] = ()  # before matching; kept so that their columns are read only once
 
 
 class Grouping(NamedTuple):

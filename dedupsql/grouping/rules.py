@@ -1,6 +1,7 @@
 """The options that speak of columns and rows, checked and turned into arrays: within, one_per, same, different."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +10,14 @@ from dedupsql import steps
 from dedupsql.arrays import Bools, Ints, codes_of, components, offsets_of, owners_of, whole
 from dedupsql.edges import Examples
 from dedupsql.errors import DedupError, resolve
-from dedupsql.grouping.given import given_edges as given_edges
 from dedupsql.grouping.given import given_sets
 from dedupsql.grouping.groups import Groups, named, tally
 from dedupsql.grouping.problem import Rules
 from dedupsql.options import Options
 from dedupsql.sources.shred import Node, shred
+
+if TYPE_CHECKING:
+    from dedupsql.grouping.constraint import SqlConstraint
 
 OBJECTIVES = ("evidence", "maxpart", "maxtup", "repair", "closure")
 INITIAL_METHODS = ("single_linkage", "compact_sets")
@@ -59,13 +62,16 @@ def _expressions(options: Options) -> Iterator[tuple[str, str]]:
             raise DedupError(f"{option}: {text!r} is neither SQL text nor a function. Join conditions with AND.")
 
 
-def _check_types(rows: pa.Table, ids: pa.Array, options: Options) -> None:
-    """So that text that is no amount, or a comparison of unlike things, is reported before a long matching."""
+def checked_expressions(rows: pa.Table, ids: pa.Array, options: Options) -> list["SqlConstraint"]:
+    """Each is tried on no groups, so that text that is no amount, or a clash of types, is reported before matching."""
+    checked = []
     for option, text in _expressions(options):
         from dedupsql.grouping.constraint import SqlConstraint
 
         expression = SqlConstraint(option, text, rows, ids, options)
         expression.select(Groups.of_labels(np.zeros(0, np.int32)), [expression.tree])
+        checked.append(expression)
+    return checked
 
 
 def _check_combination(options: Options) -> None:
@@ -86,7 +92,6 @@ def _check_combination(options: Options) -> None:
 
 
 def build_rules(rows: pa.Table, ids: pa.Array, options: Options) -> Rules:
-    _check_types(rows, ids, options)
     count = len(ids)
     same, skipped_same = given_sets("same", options.same, ids)
     different, skipped_different = given_sets("different", options.different, ids)

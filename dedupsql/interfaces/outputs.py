@@ -27,10 +27,10 @@ def of_spellings(reconciled: Finished) -> Finished:
 def write_report(done: Finished, path: str) -> None:
     from dedupsql import report
 
-    rows, outcome = done.sources[0].table, done.outcome
+    rows, outcome, reconciled = done.sources[0].table, done.outcome, None
     if isinstance(outcome, Reconciled):
-        return report.write_report(outcome.spellings, outcome.outcome, path, outcome.summary)
-    if is_node_table(rows):
+        rows, outcome, reconciled = outcome.spellings, outcome.outcome, outcome.summary
+    elif is_node_table(rows):
         first_nodes = np.unique(rows["object"].cast("int64"), return_index=True)[1]
         rows, outcome = to_objects(rows), replace(outcome, added=outcome.added.take(first_nodes))
-    report.write_report(rows, outcome, path)
+    report.write_report(rows, outcome, path, reconciled)

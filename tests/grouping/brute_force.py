@@ -5,9 +5,10 @@ from itertools import combinations, product
 
 import pyarrow as pa
 
+from dedupsql.grouping.given import given_edges
 from dedupsql.grouping.partition import group
 from dedupsql.grouping.problem import Problem
-from dedupsql.grouping.rules import build_rules, given_edges, named_columns
+from dedupsql.grouping.rules import build_rules, named_columns
 from dedupsql.options import Options
 from dedupsql.sources.shred import shred
 

@@ -8,7 +8,8 @@ from brute_force import BALANCED, THRESHOLD, Cases, problem_of, sets, solve
 
 import dedupsql
 from dedupsql.errors import DedupError
-from dedupsql.grouping.rules import MAX_EXAMPLES, allowed, examples, given_edges, named_columns
+from dedupsql.grouping.given import given_edges
+from dedupsql.grouping.rules import MAX_EXAMPLES, allowed, examples, named_columns
 from dedupsql.options import Options
 from dedupsql.sources.shred import shred
 
@@ -106,7 +107,7 @@ def test_parts_join_again_past_the_row_that_breaks_require():
 )
 def test_types_are_checked_before_matching(such_that, message):
     with pytest.raises(DedupError, match=message):
-        problem_of({"a": [1, 2], "b": ["1", "x"]}, STRONG_PAIR, such_that=such_that)
+        dedupsql.pairs(pa.table({"name": ["Al", "Bo"], "a": [1, 2], "b": ["1", "x"]}), such_that=such_that)
 
 
 def test_a_refused_link_does_not_keep_weaker_links_from_joining():
