@@ -7,14 +7,16 @@ from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from sqlglot import exp
 
 from dedupsql import steps
-from dedupsql.arrays import Ints, whole
+from dedupsql.arrays import Floats, Ints, whole
 from dedupsql.errors import DedupError, resolve
 from dedupsql.grouping.constraint import SqlConstraint
 from dedupsql.grouping.expression import function_name, parse
 from dedupsql.grouping.groups import Groups
+from dedupsql.grouping.noise import NOISE
 from dedupsql.matching.text import as_text
 from dedupsql.options import GoldenOptions
 from dedupsql.sources.shred import shred
@@ -92,30 +94,34 @@ def _totals(amounts: dict[str, pa.Array], group: Ints) -> dict[str, pa.Array]:
 def _balancing(rows: pa.Table, group: Ints, options: GoldenOptions) -> dict[str, pa.Array]:
     """Stored rows do not name their constraint. But group_ok gives it away, if it says that some sums are equal."""
     amounts = {}
-    for name in rows.column_names:
+    added = [options.prefix + name for name in ("id", "size", "score", "ok")]
+    for name in (name for name in rows.column_names if name not in added):
         with suppress(DedupError):
-            values = exact(rows[name], name, options.decimal, need_number=False)
-            if is_number(values) and name not in (options.prefix + own for own in ("id", "size", "score")):
+            if is_number(values := exact(rows[name], name, options.decimal, need_number=False)):
                 amounts[name] = values
     sums = _totals(amounts, group)
-    is_ok = as_text(rows[options.prefix + "ok"]).take(np.unique(group, return_index=True)[1])
-    ok = np.char.lower(is_ok.fill_null("").to_numpy(zero_copy_only=False).astype(str)) == "true"
-    numbers = {name: as_text(total).cast(pa.float64()).to_numpy(zero_copy_only=False) for name, total in sums.items()}
+    is_ok = as_text(rows[options.prefix + "ok"].take(np.unique(group, return_index=True)[1])).fill_null("")
+    ok = pc.equal(pc.ascii_lower(is_ok), "true").to_numpy(zero_copy_only=False)
+    numbers = {name: _floats(total) for name, total in sums.items()}
     agreeing = {
         (one, other): agree
         for one, other in combinations(sums, 2)
-        if (agree := np.isclose(numbers[one], numbers[other], rtol=1e-13, atol=0))[ok].all()
+        if (agree := np.isclose(numbers[one], numbers[other], rtol=NOISE, atol=0))[ok].all()
     }
-    telling = [pair for pair in agreeing if not as_text(amounts[pair[0]]).equals(as_text(amounts[pair[1]]))]
+    # Columns that are equal in every row agree by chance, unless nothing else does.
+    telling = [
+        (a, b) for a, b in agreeing if not np.array_equal(_floats(amounts[a]), _floats(amounts[b]), equal_nan=True)
+    ]
     pairs = telling or (list(agreeing) if len(agreeing) == 1 else [])
-    if (
-        pairs
-        and (ok.any() or len(pairs) == 1)
-        and (np.logical_and.reduce([agreeing[pair] for pair in pairs]) == ok).all()
-    ):
+    is_shown = len(pairs) == 1 or (len(pairs) > 1 and ok.any())
+    if is_shown and np.array_equal(np.logical_and.reduce([agreeing[pair] for pair in pairs]), ok):
         return {name: sums[name] for pair in pairs for name in pair}
     if len(rows):
         log.warning(
             "golden: these rows do not show which columns their constraint sums, so none is. Set sum or such_that."
         )
     return {}
+
+
+def _floats(amounts: pa.Array) -> Floats:
+    return amounts.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
