@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -42,6 +43,15 @@ class NoPandas:
 
 
 class Commands(click.Group):
+    is_interrupted = False
+
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **settings)
+        finally:
+            if self.is_interrupted:  # a worker may be compiling for seconds yet
+                os._exit(1)
+
     def invoke(self, ctx: click.Context) -> Any:
         sys.meta_path.insert(0, hook := NoPandas())
         ctx.call_on_close(lambda: sys.meta_path.remove(hook))
@@ -50,10 +60,11 @@ class Commands(click.Group):
         except (DedupError, click.UsageError) as error:
             click.echo(f"Error: {error.format_message() if isinstance(error, click.UsageError) else error}", err=True)
             ctx.exit(2)
-        except RuntimeError as error:
-            if is_ctrl_c(error):
-                raise click.Abort from None
-            raise
+        except (KeyboardInterrupt, RuntimeError) as error:
+            if not is_ctrl_c(error):
+                raise
+            self.is_interrupted = True
+            raise click.Abort from None
 
 
 def takes(declared: type[Declared]) -> Callable[[Command], Command]:
@@ -148,7 +159,7 @@ def reconcile(ledgers: Names, output: str | None, table: Names, fail_on_differen
         if transactions:
             shell.write_file(done.seen_as(workflow_jobs.TRANSACTIONS, done.outcome).table(), transactions)
         if report:
-            outputs.write_report(outputs.of_spellings(done), report)
+            outputs.write_report(done, report)
         if summary:
             shell.write_text(json.dumps(done.outcome.summary, indent=2) + "\n", summary)
         shell.write_file(done.table(), output)

@@ -7,8 +7,10 @@ from contextlib import contextmanager, suppress
 import duckdb
 
 from dedupsql.errors import DedupError
+from dedupsql.interfaces.shell import shown_progress
 from dedupsql.interfaces.sql import register
-from dedupsql.interfaces.tables import as_dedup_errors, plain_columns
+from dedupsql.interfaces.sql_files import remove_copies
+from dedupsql.interfaces.tables import as_dedup_errors, for_a_file
 from dedupsql.sources.files import is_file
 from dedupsql.sources.write import write_file
 
@@ -20,7 +22,10 @@ def connected(database: str, read_only: bool) -> Iterator[duckdb.DuckDBPyConnect
     with con:
         con.execute("SET enable_progress_bar = false")
         register(con)
-        yield con
+        try:
+            yield con
+        finally:
+            remove_copies()  # after Ctrl-C, the command leaves without Python's own clearing up
 
 
 def files_named(script: str) -> list[str]:
@@ -39,15 +44,16 @@ def run_script(con: duckdb.DuckDBPyConnection, script: str, output: str | None =
         if output and not (statements and statements[-1].type == duckdb.StatementType.SELECT):
             raise DedupError(f"{output}: there is nothing to write. End with a query.")
         for statement in statements:
-            rows = con.sql(statement.query)
-            if rows is None or _is_a_count_of_changes(statement, rows):
-                continue
-            if output and statement is statements[-1]:
-                write_file(rows.project(plain_columns()).to_arrow_table(), output)
-            elif sys.stdout.isatty():
-                rows.show()
+            target = output if statement is statements[-1] else None
+            with shown_progress():
+                rows = con.sql(statement.query)
+                if rows is None or _is_a_count_of_changes(statement, rows):
+                    continue
+                fetched = str(rows) if not target and sys.stdout.isatty() else for_a_file(rows)
+            if isinstance(fetched, str):
+                print(fetched)
             else:
-                write_file(rows.project(plain_columns()).to_arrow_table(), None)
+                write_file(fetched, target)
 
 
 def _is_a_count_of_changes(statement: duckdb.Statement, rows: duckdb.DuckDBPyRelation) -> bool:

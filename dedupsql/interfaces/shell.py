@@ -85,8 +85,12 @@ def shown_progress() -> Iterator[None]:
 
     columns = "{task.description}", BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
-        task = display.add_task("reading", total=1)
-        with progress.watched_by(lambda stage, done: display.update(task, description=stage, completed=0.99 * done)):
+        task = display.add_task("", total=1, visible=False)
+
+        def show(stage: str, done: float) -> None:
+            display.update(task, description=stage.lower(), completed=0.99 * done, visible=True)
+
+        with progress.watched_by(show):
             yield
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import Input
+from dedupsql.progress import interruptibly
 from dedupsql.sources.files import read_file
 from dedupsql.sources.formats import extension
 
@@ -39,13 +40,21 @@ def as_parquet(given: Input, nodes: bool = False) -> str:
             return str(outdated)
         copy = Path(_folder().name, f"{uuid4().hex}.parquet")
         try:
-            write_table(_read(given, nodes), copy, compression="none", use_dictionary=False)
+            write_table(interruptibly(lambda: _read(given, nodes)), copy, compression="none", use_dictionary=False)
         except (OSError, pa.ArrowException) as error:
             raise DedupError(f"{given.source}: cannot be copied to {copy.parent} for SQL to read: {error}") from None
         if outdated:
             outdated.unlink()
         _copies[key] = version, copy
         return str(copy)
+
+
+def remove_copies() -> None:
+    with _lock:
+        if _folder.cache_info().currsize:
+            _folder().cleanup()
+        _folder.cache_clear()
+        _copies.clear()
 
 
 def _read(given: Input, nodes: bool) -> pa.Table:

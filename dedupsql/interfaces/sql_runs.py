@@ -7,7 +7,8 @@ import signal
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from concurrent import futures
+from contextvars import Context, copy_context
 from functools import partial
 from typing import Any
 
@@ -28,11 +29,7 @@ FORGET_SECONDS = 3600  # how long the rows of a failed query are kept, if its co
 
 _runs: dict[int, "_Run"] = {}
 _numbers = itertools.count(1)
-_on_main_thread: set[str] = set()  # the connections whose queries Ctrl-C is meant for
-
-
-class _Abandoned(BaseException):
-    pass
+_on_main_thread: dict[str, Context] = {}  # the connections whose queries Ctrl-C is meant for, with their watchers
 
 
 class _Run:
@@ -43,31 +40,31 @@ class _Run:
         self.last_asked = time.monotonic()
         self.is_interrupted = False
         self._asked = threading.Event()
-        self._worker: threading.Thread | None = None
+        self._working: futures.Future[None] | None = None
 
     def wait(self) -> bool:
         self.last_asked = time.monotonic()
         self._asked.set()
-        if not (self._worker and self._worker.is_alive()) and self.found is None:  # also if it gave up too soon
-            self._worker = threading.Thread(target=self._work, name=self.call.job.function)
-            self._worker.start()
-        assert self._worker
-        self._worker.join(ASK_SECONDS)
+        if self._working is None or (self._working.done() and self.found is None):  # it may have given up too soon
+            self._working = progress.in_background(self._work)
+        futures.wait([self._working], ASK_SECONDS)
         return self.found is not None
 
     def _work(self) -> None:
-        with suppress(_Abandoned), progress.watched_by(self._stop_if_abandoned):
+        with progress.watched_by(self._watch):
             try:
                 outcome = self.call.work([self._input(number) for number in range(1, len(self.copies) + 1)])
                 self.found = _as_declared(self.call.job.table(outcome, self.call.options), self.call)
             except Exception as error:  # the query raises it
                 self.found = error
 
-    def _stop_if_abandoned(self, stage: str, done: float) -> None:
+    def _watch(self, stage: str, done: float) -> None:
         if time.monotonic() - self.last_asked > PATIENCE_SECONDS:
             self._asked.clear()
             if not self._asked.wait(PATIENCE_SECONDS):
-                raise _Abandoned
+                raise progress.Abandoned
+        if (context := _on_main_thread.get(self.connection)) is not None:
+            context.copy().run(progress.report, stage, done)
 
     def _input(self, number: int) -> pa.Table:
         if copy := self.copies[number - 1]:
@@ -75,8 +72,9 @@ class _Run:
             if "file_row_number" in map(str.lower, rows.column_names):  # it would hide DuckDB's own
                 raise DedupError('A file has a column "file_row_number". Load it into a table, and name that.')
             return plain(rows)
-        schema = pa.schema(self.batches[number][0].type)  # there is always one batch, of a lone NULL
-        batches = [batch for batch in self.batches[number] if batch.null_count < len(batch)]
+        schema = pa.schema(self.batches[number][0].type)  # there is always a batch, as a NULL closes the rows
+        filled = (batch for batch in self.batches[number] if batch.null_count < len(batch))
+        batches = [batch.drop_null() if batch.null_count else batch for batch in filled]
         batches.sort(key=lambda batch: batch.field(0)[0].as_py())
         # One field at a time, as Arrow aborts the process when it flattens a struct that holds a union.
         columns = [pa.chunked_array([batch.field(n) for batch in batches], kind) for n, kind in enumerate(schema.types)]
@@ -86,9 +84,9 @@ class _Run:
 def listen_for_ctrl_c(connection: str) -> None:
     """On Ctrl-C, DuckDB waits for its other threads without telling them. So the handler tells their runs as well."""
     if threading.current_thread() is not threading.main_thread():
-        _on_main_thread.discard(connection)
+        _on_main_thread.pop(connection, None)
         return
-    _on_main_thread.add(connection)
+    _on_main_thread[connection] = copy_context()
     handler = signal.getsignal(signal.SIGINT)
     if callable(handler) and getattr(handler, "func", None) is not _on_ctrl_c:
         signal.signal(signal.SIGINT, partial(_on_ctrl_c, handler))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -17,10 +18,14 @@ from dedupsql import steps
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import ROW, Call, Input, Job, rows_with_found
 from dedupsql.interfaces.interrupts import is_ctrl_c
+from dedupsql.progress import interruptibly
 from dedupsql.sources.files import read_file
+from dedupsql.sources.grid import distinct_names
 
 # Types that Arrow would garble, or that only DuckDB can compare. The engine sees them as text.
 SEEN_AS_TEXT = ("UUID", "JSON", "UHUGEINT", "BIGNUM", "BIT", "TIMETZ", "VARIANT", "GEOMETRY")
+RARE_IN_ARROW = re.compile(r"extension<|_union<|_view\b|run_end_encoded<")
+UNREADABLE = "DuckDB cannot read this source ({}). Give it columns of ordinary types, such as text."
 SAME_IN_ARROW = re.compile(r"VARCHAR|BOOLEAN|(TINY|SMALL|BIG)INT|INTEGER|FLOAT|DOUBLE|DECIMAL\([\d,]+\)|DATE|TIMESTAMP")
 
 
@@ -32,12 +37,14 @@ class Loaded(NamedTuple):
 def load(given: Input, con: DuckDBPyConnection) -> Loaded:
     source = given.source
     if given.path:
-        source = read_file(given.path, given.reading)
+        source = interruptibly(partial(read_file, given.path, given.reading))
     elif isinstance(source, str):
         with as_dedup_errors():
             source = con.table(source)
     elif "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
-        source = con.from_df(source)
+        named_levels = [name for name in source.index.names if name is not None and name not in source.columns]
+        with as_dedup_errors(UNREADABLE):
+            source = con.from_df(source.reset_index(named_levels) if named_levels else source)
     if isinstance(source, DuckDBPyRelation):
         with as_dedup_errors():
             if _survives_arrow(source):  # one copy then serves as both
@@ -48,6 +55,10 @@ def load(given: Input, con: DuckDBPyConnection) -> Loaded:
         kinds = "a table's name, a file, a DataFrame, an Arrow table or a relation"
         raise DedupError(f"A {type(source).__name__} is no source. Give {kinds}.")
     table = source if isinstance(source, pa.Table) else pa.table(source)
+    with as_dedup_errors(UNREADABLE):
+        con.from_arrow(table.slice(0, 0))  # refuses what DuckDB could not hand back
+    if (names := distinct_names(table.column_names)) != table.column_names:
+        table = table.rename_columns(names)
     return Loaded(plain(table), table)
 
 
@@ -64,10 +75,22 @@ def plain_columns() -> str:
     return columns
 
 
+def for_a_file(rows: DuckDBPyRelation) -> pa.Table:
+    """Parquet and JSON files can hold UUID and JSON columns as such. DuckDB's rarer types become text."""
+    table = rows.project(plain_columns()).to_arrow_table()
+    for position, kind in enumerate(map(str, rows.types)):
+        if kind == "UUID":
+            packed = steps.run("uuid_bytes", {"items": pa.table({"value": table.column(position)})}).column(0)
+            table = table.set_column(position, rows.columns[position], packed.cast(pa.binary(16)).cast(pa.uuid()))
+        elif kind == "JSON":
+            table = table.set_column(position, rows.columns[position], table.column(position).cast(pa.json_()))
+    return table
+
+
 def plain(table: pa.Table) -> pa.Table:
-    """The table without Arrow's extension and union types, on which few functions work."""
+    """The table without Arrow's extension, union, view and run-end types, on which few functions work."""
     for position, column in enumerate(table.schema):
-        if "extension<" in (kind := str(column.type)) or "_union<" in kind:
+        if RARE_IN_ARROW.search(kind := str(column.type)):
             columns = "COLUMNS(*)::VARCHAR" if "_union<" in kind else plain_columns()
             values = steps.run("plain_values", {"items": table.select([position])}, columns=columns)
             table = table.set_column(position, column.name, values.column(0))
@@ -95,7 +118,7 @@ class Finished(NamedTuple):
 
     def table(self) -> pa.Table:
         output = self._output()
-        return output if isinstance(output, pa.Table) else output.project(plain_columns()).to_arrow_table()
+        return output if isinstance(output, pa.Table) else for_a_file(output)
 
     def seen_as(self, job: Job, outcome: Any) -> "Finished":
         """Another job's output, from work that this one has already done."""
@@ -118,7 +141,8 @@ def finish(call: Call, con: DuckDBPyConnection) -> Finished:
     if (table := call.model_table()) and con.sql(f"SELECT {has_saved_model(table)}").fetchall() == [(True,)]:
         call = call.of_saved_result()
     inputs = [load(given, con) for given in call.inputs()]
-    return Finished(call, con, inputs[: len(call.sources)], call.work([loaded.table for loaded in inputs]))
+    outcome = interruptibly(partial(call.work, [loaded.table for loaded in inputs]))
+    return Finished(call, con, inputs[: len(call.sources)], outcome)
 
 
 def has_saved_model(table: str) -> str:
@@ -142,7 +166,7 @@ def lent(con: DuckDBPyConnection, table: pa.Table | DuckDBPyRelation) -> Iterato
 
 
 @contextmanager
-def as_dedup_errors() -> Iterator[None]:
+def as_dedup_errors(wording: str = "{}") -> Iterator[None]:
     """DuckDB's complaints about the user's tables, each as one line."""
     try:
         yield
@@ -152,4 +176,4 @@ def as_dedup_errors() -> Iterator[None]:
         if isinstance(error, RuntimeError | duckdb.InterruptException):
             raise
         cause = str(error).removeprefix("Invalid Input Error: ").partition("\n\nLINE")[0]
-        raise DedupError(" ".join(cause.split())) from error
+        raise DedupError(wording.format(" ".join(cause.split()))) from error

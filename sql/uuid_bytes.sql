@@ -1,0 +1,1 @@
+SELECT unhex(replace(value, '-', '')) FROM items
