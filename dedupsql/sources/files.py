@@ -1,6 +1,8 @@
 """The one reader: a file of any supported format as one Arrow table."""
 
 import gzip
+import logging
+import re
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -16,8 +18,11 @@ from dedupsql.errors import DedupError
 from dedupsql.options import ReadOptions
 from dedupsql.sources.formats import FORMATS, extension, format_of, is_gzipped
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 MAX_VALUE_BYTES = 16 * 2**20
+SAMPLE_BYTES = 2**16
+
+log = logging.getLogger("dedupsql")
 
 
 def is_file(name: str) -> bool:
@@ -79,7 +84,13 @@ def _read_text(path: str, encoding: str | None) -> str:
 
     with opened(path) as file:
         data = file.read()
-    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        telling = data[:SAMPLE_BYTES] if data.isascii() else data
+        encoding = chardet.detect(telling, max_bytes=len(telling) + 1, include_encodings=ENCODINGS)["encoding"]
+        # Any legacy encoding passes for this one, and only a person can tell.
+        if encoding == "Windows-1252" and (found := re.search(rb"[\x80-\xff]", data)):
+            example = data[max(found.start() - 10, 0) : found.end() + 10].decode(encoding, "replace")
+            log.warning("%s: reading it as %s, as in %r. The option encoding names another.", path, encoding, example)
     if encoding is None:
         raise DedupError(f"{path}: this does not look like text. If it is, name its encoding with the option encoding.")
     try:
