@@ -1,15 +1,16 @@
 """An XML file as a table of nodes: one row for each element and attribute of each object."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dedupsql.arrays import Bools, Ints
+from dedupsql.arrays import Bools, Ints, release_memory
 from dedupsql.options import ReadOptions
 from dedupsql.sources.nested import ROOT_TAG, as_list
-from dedupsql.sources.xml_objects import local_name, object_paths
+from dedupsql.sources.xml_objects import local_name, may_be_in_object, object_paths
 from dedupsql.sources.xml_parser import Document, Tags, parse
 
 LAYOUT = r"^\s*\n\s*|\s*\n\s*$"  # a line break around a value, and its indent
@@ -17,7 +18,7 @@ LAYOUT = r"^\s*\n\s*|\s*\n\s*$"  # a line break around a value, and its indent
 
 def read_nodes(path: str, options: ReadOptions) -> pa.Table:
     """Paths start below the object, whose own path is empty. Numbers count from 1, and position among namesakes."""
-    document = parse(path, options.encoding)
+    document = parse(path, options.encoding, partial(may_be_in_object, options.element) if options.element else None)
     objects = object_paths(document, options.element, path)
     inner = [_below_object(tags, objects) for tags in document.paths]
     in_object = np.array([tags is not None for tags in inner])[document.path]
@@ -26,13 +27,16 @@ def read_nodes(path: str, options: ReadOptions) -> pa.Table:
     number = np.zeros(len(holder), np.int32)
     number[kept] = np.arange(1, len(kept) + 1)
     paths, parent = document.path[kept], number[document.parent[kept]]
+    values = _values(document.pieces, number[holder[document.owner]], len(kept))
+    document = document._replace(pieces=pa.nulls(0))
+    release_memory()
     columns = {
         "object": np.cumsum(parent == 0, dtype=np.int32),
         "node": number[kept],
         "parent": pa.array(parent, mask=parent == 0),
         "path": pa.array(_path_names(inner, document.prefixes), pa.string()).take(paths),
         "position": _positions(parent, np.where(parent == 0, 0, paths)),
-        "value": _values(document.pieces, number[holder[document.owner]], len(kept)),
+        "value": values,
         "tag": pa.array([tags[-1].lstrip("@") if tags else None for tags in document.paths], pa.string()).take(paths),
     }
     return pa.table(columns, metadata={ROOT_TAG: document.paths[1][0]})
@@ -105,10 +109,15 @@ def _positions(parent: Ints, path: Ints) -> Ints:
 
 def _values(pieces: pa.Array, owner: Ints, count: int) -> pa.Array:
     """The text of nodes 1 to `count`. The pieces of node 0 belong to none."""
-    counts = np.bincount(owner, minlength=count + 1)
-    grouped = as_list(pieces.take(np.argsort(owner, kind="stable")[counts[0] :]), counts[1:])
-    text = pc.binary_join(grouped, pa.scalar("", pieces.type))
-    is_blank = pc.or_(pc.utf8_is_space(text), pc.equal(pc.binary_length(text), 0))
-    text = pc.if_else(is_blank, None, text).cast(pa.string())
+    is_blank = pc.or_(pc.utf8_is_space(pieces), pc.equal(pc.binary_length(pieces), 0)).to_numpy(zero_copy_only=False)
+    has_text = np.zeros(count + 1, np.bool_)
+    has_text[owner[~is_blank]] = True
+    has_text[0] = False
+    used = np.flatnonzero(has_text[owner])
+    used = used[np.argsort(owner[used], kind="stable")]
+    counts = np.bincount(owner[used], minlength=count + 1)[1:]
+    text = pc.binary_join(as_list(pieces.take(used).cast(pa.string()), counts, missing=counts == 0), "")
     laid_out = pc.match_substring(text, "\n").fill_null(False)
+    if not laid_out.true_count:
+        return text
     return pc.replace_with_mask(text, laid_out, pc.replace_substring_regex(text.filter(laid_out), LAYOUT, ""))

@@ -16,15 +16,24 @@ def object_paths(document: Document, element: str | None, file: str) -> set[Tags
     return _root_children(document, file) if element is None else _named(document, element, file)
 
 
-def _named(document: Document, element: str, file: str) -> set[Tags]:
+def may_be_in_object(element: str, tags: Tags) -> bool:
+    """What can be told while the file is still being read."""
+    names = {ending.rpartition("/")[2].strip().casefold() for ending in _endings(element)}
+    return any(local_name(tag).casefold() in names for tag in tags)
+
+
+def _endings(element: str) -> list[str]:
     """`element` is a name or the end of a path, or several with commas between them."""
+    return ["/".join(step.rpartition(":")[2] for step in name.strip(" /").split("/")) for name in element.split(",")]
+
+
+def _named(document: Document, element: str, file: str) -> set[Tags]:
     by_ending: dict[str, set[Tags]] = defaultdict(set)
     elements = [tags for tags in document.paths if tags and not tags[-1].startswith("@")]
     for length in range(1, max(map(len, elements)) + 1):
         for tags in elements:
             by_ending["/".join(map(local_name, tags[-length:]))].add(tags)
-    endings = ("/".join(step.rpartition(":")[2] for step in name.strip(" /").split("/")) for name in element.split(","))
-    return set().union(*(by_ending[resolve("element", ending, by_ending, file)] for ending in endings))
+    return set().union(*(by_ending[resolve("element", ending, by_ending, file)] for ending in _endings(element)))
 
 
 def _root_children(document: Document, file: str) -> set[Tags]:

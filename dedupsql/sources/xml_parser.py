@@ -1,6 +1,8 @@
 """Streams an XML file into flat arrays. No tree is built, and no file is read but a DTD beside it."""
 
 from array import array
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -34,8 +36,9 @@ class Document(NamedTuple):
     prefixes: dict[str, str]  # by namespace
 
 
-def parse(path: str, encoding: str | None) -> Document:
-    recorder = _Recorder(path)
+def parse(path: str, encoding: str | None, is_wanted: Callable[[Tags], bool] | None = None) -> Document:
+    """Of the paths that are not wanted, only the elements above a wanted one are kept, without their text."""
+    recorder = _Recorder(path) if is_wanted is None else _ChoosingRecorder(path, is_wanted)
     try:
         parser = etree.XMLParser(
             target=recorder, encoding=encoding, load_dtd=True, resolve_entities=True, no_network=True, huge_tree=True
@@ -140,3 +143,20 @@ class _Recorder:
         self.paths.append((*self.paths[above], tag))
         self.steps.append({})
         return len(self.paths) - 1
+
+
+class _ChoosingRecorder(_Recorder):
+    """Needs memory only for the part of the file that is wanted."""
+
+    def __init__(self, file: str, is_wanted: Callable[[Tags], bool]) -> None:
+        super().__init__(file)
+        self.is_wanted = cache(lambda path: is_wanted(self.paths[path]))
+
+    def data(self, text: str) -> None:
+        if self.is_wanted(self.path[self.current]):
+            super().data(text)
+
+    def end(self, tag: str) -> None:
+        node, self.current = self.current, self.parent[self.current]
+        if node == len(self.path) - 1 and not self.is_wanted(self.path[node]):
+            del self.path[node], self.parent[node]

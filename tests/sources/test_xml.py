@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+from functools import partial
 from xml.etree import ElementTree
 
 import duckdb
@@ -16,6 +17,8 @@ from dedupsql.sources.nodes import is_node_table, to_objects
 from dedupsql.sources.shred import shred
 from dedupsql.sources.write import write_file
 from dedupsql.sources.xml import read_nodes
+from dedupsql.sources.xml_objects import may_be_in_object
+from dedupsql.sources.xml_parser import parse
 
 MOVIES = """<movies>
   <movie id="1">
@@ -187,6 +190,14 @@ for number in "123":
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True, text=True)
     first, second, third = run.stdout.splitlines()
     assert "entities expand" in first and "entities expand" in second and "levels deep" in third
+
+
+def test_the_parser_keeps_nothing_outside_the_chosen_element(read, tmp_path):
+    noise = '<log at="noon"><line>text</line></log>' * 1000
+    table = read("a.xml", f"<r>{noise}<in><O>a</O>{noise}<O>b</O></in>{noise}</r>", element="o")
+    assert table.to_pydict() == {"#text": ["a", "b"]}
+    document = parse(str(tmp_path / "a.xml"), None, partial(may_be_in_object, "o"))
+    assert (len(document.path), document.pieces.to_pylist()) == (5, ["a", "b"])
 
 
 def test_formats_shred_alike(read, tmp_path):
