@@ -255,7 +255,7 @@ def sql(words: tuple[str, ...], file: TextIO | None, output: str | None, read_on
             return prompt.converse(con)
     script = statements[0] if statements else (file or sys.stdin).read()
     if output:
-        check_output(output, [database, *prompt.files_named(script)])
+        check_output(output, [database, *([file.name] if file else []), *prompt.files_named(script)])
     with prompt.connected(database, read_only) as con:
         return prompt.run_script(con, script, output)
 

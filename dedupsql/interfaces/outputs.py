@@ -29,7 +29,7 @@ def write_report(done: Finished, path: str) -> None:
 
     rows, outcome, reconciled = done.sources[0].table, done.outcome, None
     if isinstance(outcome, Reconciled):
-        rows, outcome, reconciled = outcome.spellings, outcome.outcome, outcome.summary
+        reconciled, rows, outcome = outcome.summary, outcome.spellings, outcome.outcome
     elif is_node_table(rows):
         first_nodes = np.unique(rows["object"].cast("int64"), return_index=True)[1]
         rows, outcome = to_objects(rows), replace(outcome, added=outcome.added.take(first_nodes))

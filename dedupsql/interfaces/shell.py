@@ -16,12 +16,13 @@ from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import Job
 from dedupsql.interfaces.jobs import DEDUP, MODEL
 from dedupsql.interfaces.summary import summarise
-from dedupsql.interfaces.tables import Finished, as_dedup_errors, finish
+from dedupsql.interfaces.tables import Finished, as_dedup_errors, finish, plain
 from dedupsql.pipeline import Outcome
+from dedupsql.sources.files import is_file
 from dedupsql.sources.formats import format_of
 from dedupsql.sources.nodes import is_node_table
 from dedupsql.sources.shred import shred
-from dedupsql.sources.write import atomically, check_output, write_file
+from dedupsql.sources.write import atomically, check_output, standard_output, write_file
 
 
 def is_database(name: str) -> bool:
@@ -50,6 +51,8 @@ def finished(
     _check_outputs([output, *others, kept], output if job is DEDUP else kept, named, options.get("previous"))
     if output and job is not MODEL:
         format_of(output)
+    if table and is_file(sources[0]):
+        raise DedupError(f"{sources[0]}: only a DuckDB database has tables. Leave out --table.")
     if not table:
         for given in call.inputs():
             if is_database(given.source):
@@ -107,14 +110,15 @@ def write_rows(done: Finished, output: str | None) -> None:
 def _fullest_rows(outcome: Outcome, rows: pa.Table) -> Ints:
     """The row with the most values in each group. Ties follow the canonical order, not the input's."""
     position = outcome.matching.records.position
-    values = sum(np.diff(leaf.row_offsets) for leaf in shred(rows).leaves())
+    values = sum(np.diff(leaf.row_offsets) for leaf in shred(plain(rows)).leaves())
     ranked = position[np.argsort(-np.take(values, position), kind="stable")]
     return ranked[np.unique(outcome.added.column(0).to_numpy()[ranked], return_index=True)[1]]
 
 
 def write_text(text: str, output: str | None) -> None:
     if output is None:
-        sys.stdout.write(text)
+        with standard_output() as stream:
+            stream.write(text)
         return
     with atomically(output) as draft:
         draft.write_text(text, encoding="utf-8")

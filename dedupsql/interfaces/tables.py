@@ -24,7 +24,7 @@ from dedupsql.sources.grid import distinct_names
 
 # Types that Arrow would garble, or that only DuckDB can compare. The engine sees them as text.
 SEEN_AS_TEXT = ("UUID", "JSON", "UHUGEINT", "BIGNUM", "BIT", "TIMETZ", "VARIANT", "GEOMETRY")
-RARE_IN_ARROW = re.compile(r"extension<|_union<|_view\b|run_end_encoded<")
+RARE_IN_ARROW = re.compile(r"extension<|_union<|(string|binary|list)_view\b(?!:)|run_end_encoded<")
 UNREADABLE = "DuckDB cannot read this source ({}). Give it columns of ordinary types, such as text."
 SAME_IN_ARROW = re.compile(r"VARCHAR|BOOLEAN|(TINY|SMALL|BIG)INT|INTEGER|FLOAT|DOUBLE|DECIMAL\([\d,]+\)|DATE|TIMESTAMP")
 

@@ -4,14 +4,16 @@ import gzip
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
+from typing import TextIO
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dedupsql import progress, steps
 from dedupsql.errors import DedupError
@@ -38,16 +40,17 @@ def write_file(table: pa.Table, path: str | None, inputs: Sequence[str] = ()) ->
             from pyarrow.parquet import write_table
 
             with draft.open("wb") as file:
-                write_table(table, file)
+                write_table(_with_text(table, _is_foreign_to_parquet), file)
         elif file_format == "xlsx":
             from dedupsql.sources.xlsx import write_xlsx
 
-            write_xlsx(steps.run("flat_rows", {"rows": table}, columns=_flat_columns(table)), draft, path)
+            flat = steps.run("flat_rows", {"rows": table}, columns=_flat_columns(table))
+            write_xlsx(_with_text(flat, _is_foreign_to_python), draft, path)
         elif file_format == "xml":
             from dedupsql.sources.xml_writer import write_xml
 
             with gzip.open(draft, "wb") if is_gzipped(path) else draft.open("wb") as stream:
-                write_xml(table, stream, path)
+                write_xml(_with_text(table, _is_foreign_to_python), stream, path)
         else:
             _copy(table, draft, file_format, is_gzipped(path))
 
@@ -84,11 +87,28 @@ def atomically(path: str) -> Iterator[Path]:
             shutil.copymode(target, named)
         named.replace(target)
     except (OSError, duckdb.IOException) as error:
-        cause = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
-        raise DedupError(f"{path}: cannot be written ({cause}). Check the folder and its free space.") from None
+        raise _unwritable(path, error) from None
     finally:
         with suppress(OSError):
             named.unlink()
+
+
+@contextmanager
+def standard_output() -> Iterator[TextIO]:
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has seen enough
+        raise
+    except (OSError, duckdb.IOException) as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try again as it ends
+        raise _unwritable("standard output", error) from None
+
+
+def _unwritable(place: str, error: Exception) -> DedupError:
+    cause = getattr(error, "strerror", None) or str(error).rpartition(": ")[2].partition('"')[0]
+    return DedupError(f"{place}: cannot be written ({cause}). Check the folder and its free space.")
 
 
 def _target(path: str) -> Path:
@@ -112,6 +132,28 @@ def _draft(named: Path) -> Iterator[Path]:
         os.close(descriptor)
 
 
+def _with_text(table: pa.Table, is_foreign: Callable[[pa.ChunkedArray], bool]) -> pa.Table:
+    """The columns that a writer cannot take become text, as DuckDB prints them."""
+    for position, column in enumerate(table.columns):
+        if is_foreign(column):
+            text = steps.run("as_text", {"items": pa.table({"value": column})})["value"]
+            table = table.set_column(position, table.column_names[position], text)
+    return table
+
+
+def _is_foreign_to_parquet(column: pa.ChunkedArray) -> bool:
+    return "month_day_nano_interval" in str(column.type) or "_union<" in str(column.type)
+
+
+def _is_foreign_to_python(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
+        try:
+            pc.min_max(column).as_py()
+        except (OverflowError, ValueError):  # such as infinity
+            return True
+    return _is_foreign_to_parquet(column) or pa.types.is_binary(column.type)
+
+
 def _flat_columns(table: pa.Table) -> str:
     """The select list that turns nested columns into JSON text."""
     names = [steps.identifier(field.name) for field in table.schema if pa.types.is_nested(field.type)]
@@ -133,9 +175,8 @@ def _copy(table: pa.Table, draft: Path, file_format: str, gzipped: bool = False)
 
 
 def _print_csv(table: pa.Table) -> None:
-    with TemporaryDirectory() as folder:
+    with standard_output() as output, TemporaryDirectory() as folder:
         _copy(table, draft := Path(folder, "rows.csv"), "csv")
-        sys.stdout.flush()
+        output.flush()
         with draft.open("rb") as file:
-            shutil.copyfileobj(file, sys.stdout.buffer)
-        sys.stdout.flush()
+            shutil.copyfileobj(file, output.buffer)

@@ -54,6 +54,18 @@ def test_a_skipped_title_is_reported(read, caplog):
     assert "taking row 3 for the header" in caplog.text
 
 
+def test_a_legacy_encoding_is_never_taken_in_silence(read, caplog):
+    read("a.csv", CLEAN)
+    assert not caplog.text
+    read("a.csv", "name\nИван\n".encode("cp1251"))
+    assert "Windows-1252" in caplog.text and "Èâàí" in caplog.text and "option encoding" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "ascii"])
+def test_a_long_file_without_accents(read, encoding):
+    assert read("a.csv", ("a,b\n" + "1,x\n" * 30_000).encode(encoding))["b"].to_pylist() == ["x"] * 30_000
+
+
 def test_gzip(read):
     assert read("it's [1].CSV.gz", gzip.compress(CLEAN.encode("cp1252"))).to_pydict() == COLUMNS
 
