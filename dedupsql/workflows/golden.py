@@ -108,7 +108,7 @@ def _balancing(rows: pa.Table, group: Ints, options: GoldenOptions) -> dict[str,
         for one, other in combinations(sums, 2)
         if (agree := np.isclose(numbers[one], numbers[other], rtol=NOISE, atol=0))[ok].all()
     }
-    # Columns that are equal in every row agree by chance, unless nothing else does.
+    # Copies of one column agree under any constraint, so they count only if nothing else agrees.
     telling = [
         (a, b) for a, b in agreeing if not np.array_equal(_floats(amounts[a]), _floats(amounts[b]), equal_nan=True)
     ]

@@ -20,6 +20,7 @@ from dedupsql.sources.typed import TEXT_TYPES
 from dedupsql.steps import identifier
 from dedupsql.workflows import lasting
 from dedupsql.workflows.amounts import LARGEST, SCALES, exact, is_number
+from dedupsql.workflows.changes import group_ids
 from dedupsql.workflows.columns import check_free, first_names, in_each, per_source
 
 STATUSES = ("balanced", "balanced after merging", "differs", "only in one source")
@@ -133,6 +134,7 @@ def reconcile(ledgers: list[pa.Table], options: ReconcileOptions) -> Reconciled:
     tallied = _tallied(booked, options)
     own: dict[str, Any] = {
         "id": SPELLING,
+        "previous": _previous_spellings(options),
         "match": first_names(options.match),
         "within": first_names(options.within),
         "such_that": _agreement([f"sum({identifier(name)})" for name in totals], options),
@@ -142,6 +144,19 @@ def reconcile(ledgers: list[pa.Table], options: ReconcileOptions) -> Reconciled:
     return Reconciled(
         options, [name for rows in ledgers for name in rows.column_names], booked, tallied, settings, outcome
     )
+
+
+def _previous_spellings(options: ReconcileOptions) -> pa.Table | None:
+    """An earlier run's entities serve as well as its spellings, as they list them."""
+    previous = options.previous
+    if previous is None or SPELLING in previous.column_names or "spellings" not in previous.column_names:
+        return previous
+    entities = pa.table({"spellings": previous["spellings"], "id": group_ids(previous, options.prefix, "previous")})
+    listed = "spellings" if pa.types.is_nested(entities["spellings"].type) else "try(spellings::JSON::VARCHAR[])"
+    found = steps.run("reconcile_previous", {"entities": entities}, listed=listed)
+    if len(found["id"].unique()) < len(entities):
+        raise DedupError('previous: "spellings" is not a list in every row. Give the entities as they were written.')
+    return found.rename_columns([SPELLING, options.prefix + "id"])
 
 
 def _spellings(tallied: pa.Table, options: ReconcileOptions) -> pa.Table:

@@ -123,6 +123,19 @@ def test_spellings_are_ids_for_reviews_and_later_runs(con, shell):
     assert ids["Juniper Print Works"] == 2
 
 
+def test_earlier_entities_keep_their_ids(con, shell):
+    con.execute(f"CREATE TABLE entities AS FROM dedup_reconcile({ARGUMENTS})")
+    shell(*COMMAND, "-o", "entities.csv")
+    earlier = con.sql("SELECT group_id, custname FROM entities").fetchall()
+    with Path("examples/billing.csv").open("a") as ledger:
+        ledger.write("B-900,Aardvark Tyres,5.00\n")
+    for previous in ("entities", "entities.csv"):
+        found = con.sql(f"SELECT group_id, custname FROM dedup_reconcile({ARGUMENTS}, previous := '{previous}')")
+        assert found.fetchall() == [*earlier, (8, "Aardvark Tyres")]
+    Path("edited.csv").write_text("group_id,spellings\n1,Harbour\n")
+    assert "is not a list" in shell(*COMMAND, "--previous", "edited.csv", status=2).stderr
+
+
 def test_tables_of_a_database_from_the_shell(shell):
     with duckdb.connect("books.duckdb") as con:
         con.execute(f"CREATE TABLE sold AS FROM '{FILES[0]}'; CREATE TABLE sent AS FROM '{FILES[1]}'")
