@@ -141,9 +141,10 @@ function cardElement(card, mark, onMark) {
 function differencesTable(cards, onOpen) {
   const several = data.conditions.length > 1;
   const cell = (tag, text, className = "") => element(tag, { className }, text);
+  const namesTheRows = (cells, column) => data.columns[column].compared && cells.some(Boolean);
   const rows = cards.flatMap((card) =>
     card.checks.map((check, number) => {
-      const values = card.cells.find((cells) => cells.some(Boolean)) ?? card.ids;
+      const values = card.cells.find(namesTheRows) ?? card.ids;
       return (
         !check.holds &&
         element(

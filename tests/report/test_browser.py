@@ -143,3 +143,8 @@ def test_a_difference_leads_to_its_group_and_fits_a_phone(page):
     width = browser.execute_script("return document.documentElement.scrollWidth")
     browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert width <= 360
+
+
+def test_a_row_without_a_name_is_called_by_its_id_and_not_by_its_amount(page):
+    browser = page({"id": ["a", "b"], "name": ["Acme", None], "billed": [9, 5]}, id="id", such_that="sum(billed) = 0")
+    assert texts(browser, "#largest td.line") == ["Acme", "b"]
