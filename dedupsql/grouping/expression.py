@@ -1,8 +1,10 @@
 """Parses and checks SQL over aggregates: a constraint, a benefit or a cost."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
@@ -33,6 +35,11 @@ class _Parser(DuckDBParser):
 
 class _Generator(DuckDBGenerator):
     MULTI_ARG_DISTINCT = True  # string_agg(DISTINCT x, ',') keeps its two arguments
+
+
+class _AnyColumns(Node):
+    def find(self, path: str, place: str = "") -> Node:
+        return replace(self, path=path)
 
 
 class Expression(NamedTuple):
@@ -96,6 +103,12 @@ def parse(option: str, text: str, root: Node) -> Expression:
         resolved.meta["path"] = root.find(head.name, place(column)).path
         column.replace(exp.Dot.build([resolved, *fields]) if fields else resolved)
     return Expression(tree.this.pop(), list(dict.fromkeys(paths)))
+
+
+def parse_without_rows(option: str, text: str) -> exp.Expr:
+    """Any name passes for a column, and keeps its spelling."""
+    nowhere = np.zeros(1, np.int64)
+    return parse(option, text, _AnyColumns("", nowhere, nowhere)).tree
 
 
 def _one_expression(option: str, text: str) -> exp.Expr:

@@ -28,9 +28,27 @@ def _run(rows: pa.Table, options: Options) -> pipeline.Outcome:
     if not is_node_table(rows):
         return lasting.run(rows, options)
     pipeline.added_columns(options, rows.column_names)
+    if options.previous is not None:
+        options = replace(options, previous=_stored_objects(options.previous, options))
     outcome = lasting.run(to_objects(rows), options)
     object_of_node = np.unique(rows["object"].cast(pa.int64()), return_inverse=True)[1]
     return replace(outcome, added=outcome.added.take(object_of_node))
+
+
+def _stored_objects(rows: pa.Table, options: Options) -> pa.Table:
+    """Stored output with one row per object, even if it was stored as nodes."""
+    if not is_node_table(rows):
+        return rows
+    objects, first_nodes = to_objects(rows), np.unique(rows["object"].cast(pa.int64()), return_index=True)[1]
+    for name in _stored_columns(rows, options):
+        objects = objects.append_column(name, rows[name].take(first_nodes))
+    return objects
+
+
+def _stored_columns(rows: pa.Table, options: Options) -> list[str]:
+    """Those that an earlier run added."""
+    names = (options.prefix + name for name in ("id", "size", "score", "ok", "state"))
+    return [name for name in names if name in rows.column_names]
 
 
 def _added_columns(options: Options) -> dict[str, str]:
@@ -50,18 +68,16 @@ def _rows(outcome: pipeline.Outcome) -> list[Any]:
 
 def _explained(rows: pa.Table, options: ExplainOptions) -> pa.Table:
     """Stored output is explained as it was grouped."""
-    names = [options.prefix + name for name in ("id", "size", "score", "ok", "state")]
-    if not set(names[:3]) <= set(rows.column_names):
+    if not set(pipeline.added_columns(options, [])[:3]) <= set(rows.column_names):
         return explain.explain(_run(rows, options), options.id_a, options.id_b)
-    if names[3] in rows.column_names and options.such_that is None:
+    rows = _stored_objects(rows, options)
+    if options.prefix + "ok" in rows.column_names and options.such_that is None:
         log.warning("explain: these rows were grouped under a constraint. Give such_that, as in that run.")
-    group_ids = changes.group_ids(rows, options.prefix, "explain")
-    if is_node_table(rows):
-        group_ids = group_ids[np.unique(rows["object"].cast(pa.int64()), return_index=True)[1]]
-    elif options.id and options.previous is None:
+    if options.id and options.previous is None:
         options = replace(options, previous=rows)  # for its model
-    outcome = _run(rows.drop_columns([name for name in names if name in rows.column_names]), options)
-    return explain.explain(explain.as_stored(outcome, group_ids), options.id_a, options.id_b)
+    outcome = _run(rows.drop_columns(_stored_columns(rows, options)), options)
+    stored = explain.as_stored(outcome, changes.group_ids(rows, options.prefix, "explain"))
+    return explain.explain(stored, options.id_a, options.id_b)
 
 
 def _pairs(matching: pipeline.Matching) -> list[Any]:

@@ -1,7 +1,5 @@
 """The aggregates of such_that, as columns of the groups."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 from sqlglot import exp
@@ -9,11 +7,10 @@ from sqlglot import exp
 from dedupsql import steps
 from dedupsql.grouping.columns import needs_number
 from dedupsql.grouping.constraint import constraint_of
-from dedupsql.grouping.expression import aggregate_calls, function_name, parse, sql_of
+from dedupsql.grouping.expression import aggregate_calls, function_name, parse_without_rows, sql_of
 from dedupsql.grouping.groups import Groups
 from dedupsql.interfaces.call import as_sum, type_in_source, type_of_sum
 from dedupsql.pipeline import Outcome
-from dedupsql.sources.shred import Node
 
 # SQL needs a column's type before it has seen any data. Text can hold whatever another aggregate gives.
 SQL_TYPES = {
@@ -22,13 +19,6 @@ SQL_TYPES = {
     **dict.fromkeys(["bool_and", "bool_or"], "BOOLEAN"),
 }
 PICKING = ("min", "max")
-
-
-class _AnyColumns(Node):
-    """Stands for rows that have not been read yet."""
-
-    def find(self, path: str, place: str = "") -> Node:
-        return replace(self, path=path)
 
 
 def columns(such_that: str) -> dict[str, str]:
@@ -53,7 +43,7 @@ def select_list(such_that: str) -> list[str]:
 
 def type_of_aggregate(sql: str) -> str:
     """For a job's query: a NULL of the type that this has in the first source, with amounts read as numbers."""
-    tree = exp.Paren(this=_parsed("aggregate", sql))
+    tree = exp.Paren(this=parse_without_rows("aggregate", sql))
     for column in [column for column in tree.find_all(exp.Column) if needs_number(column)]:
         types = [exp.cast(exp.null(), kind) for kind in ("VARCHAR", "DECIMAL(38, 6)")]
         column.replace(exp.Anonymous(this="replace_type", expressions=[column.copy(), *types]))
@@ -71,11 +61,6 @@ def values(outcome: Outcome) -> list[pa.ChunkedArray]:
     )
 
 
-def _parsed(option: str, text: str) -> exp.Expr:
-    nowhere = np.zeros(1, np.int64)
-    return parse(option, text, _AnyColumns("", nowhere, nowhere)).tree
-
-
 def _summed_column(call: exp.Expr) -> str | None:
     total = call.this if isinstance(call, exp.Filter) else call
     is_plain = isinstance(total, exp.Sum) and isinstance(total.this, exp.Column) and "/" not in total.this.name
@@ -83,7 +68,7 @@ def _summed_column(call: exp.Expr) -> str | None:
 
 
 def _calls(such_that: str) -> dict[str, exp.Expr]:
-    tree = _parsed("such_that", such_that)
+    tree = parse_without_rows("such_that", such_that)
     return {sql_of(call): call for call in {sql_of(call).casefold(): call for call in aggregate_calls(tree)}.values()}
 
 

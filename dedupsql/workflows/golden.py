@@ -14,7 +14,7 @@ from dedupsql import steps
 from dedupsql.arrays import Floats, Ints, whole
 from dedupsql.errors import DedupError, resolve
 from dedupsql.grouping.constraint import SqlConstraint
-from dedupsql.grouping.expression import function_name, parse
+from dedupsql.grouping.expression import function_name, parse, parse_without_rows
 from dedupsql.grouping.groups import Groups
 from dedupsql.grouping.noise import NOISE
 from dedupsql.matching.text import as_text
@@ -58,10 +58,12 @@ def computed(rows: pa.Table, options: GoldenOptions) -> list[pa.Array]:
 
 def _sums(rows: pa.Table, group: Ints, options: GoldenOptions) -> dict[str, pa.Array]:
     saved = read_saved(rows, options.saved_model, options.prefix + "state")
-    such_that = options.such_that or (saved and saved.setting("such_that"))
+    remembered = saved and saved.setting("such_that")
     names = [resolve("column", name, rows.column_names, "sum") for name in options.sum]
-    if isinstance(such_that, str) and (options.such_that or not names):
-        names += _summed_by(such_that, rows)
+    if options.such_that:
+        names += _summed_by(parse("such_that", options.such_that, shred(rows[:0])).tree, rows)
+    elif not names and isinstance(remembered, str):  # it may name child tables, which are not stored with the rows
+        names = _summed_by(parse_without_rows("such_that", remembered), rows)
     elif not names and options.prefix + "ok" in rows.column_names:
         return _balancing(rows, group, options)
     amounts = {name: exact(rows[name], name, options.decimal) for name in names}
@@ -71,17 +73,17 @@ def _sums(rows: pa.Table, group: Ints, options: GoldenOptions) -> dict[str, pa.A
     return _totals({name: values for name, values in amounts.items() if is_number(values)}, group)
 
 
-def _summed_by(such_that: str, rows: pa.Table) -> list[str]:
+def _summed_by(constraint: exp.Expr, rows: pa.Table) -> list[str]:
     """Not the factors of a product: sum(price * quantity) sums neither."""
-    flat = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
-    names = []
-    for column in parse("such_that", such_that, shred(rows[:0])).tree.find_all(exp.Column, bfs=False):
+    summed = set()
+    for column in constraint.find_all(exp.Column):
         use = column.parent
         while isinstance(use, KEEPS_AN_AMOUNT):
             use = use.parent
-        if function_name(use) in SUMS and column.meta["path"] in flat:
-            names.append(column.meta["path"])
-    return names
+        if function_name(use) in SUMS:
+            summed.add(column.meta["path"].strip().casefold())
+    flat = (field.name for field in rows.schema if not pa.types.is_nested(field.type))
+    return [name for name in flat if name.strip().casefold() in summed]
 
 
 def _totals(amounts: dict[str, pa.Array], group: Ints) -> dict[str, pa.Array]:

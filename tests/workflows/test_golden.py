@@ -91,3 +91,12 @@ def test_dedup_groups_sums_exactly(con):
     con.execute("CREATE TABLE t AS SELECT 'Ada Lovelace' AS name, 12345678901234567.89 AS a, '0.10' AS b FROM range(3)")
     found = con.sql("""SELECT "sum(a)", "sum(b)" FROM dedup_groups('t', such_that := 'sum(a) > sum(b)')""")
     assert found.fetchall() == [(Decimal("37037036703703703.67"), Decimal("0.30"))]
+
+
+def test_a_constraint_may_name_child_tables_that_are_not_stored(con):
+    con.execute("""
+        CREATE TABLE orders AS FROM (VALUES (1, 'Ann Lee', 4), (2, 'Ann Lee', 6)) t(id, name, billed);
+        CREATE TABLE lines AS FROM (VALUES (1, 5), (2, 5)) t(order_id, price)""")
+    such_that = 'sum("lines/price") = sum(BILLED)'
+    result = dedupsql.dedup("orders", con, id="id", children="lines:order_id", such_that=such_that)
+    assert result.golden().select("name, billed").fetchall() == [("Ann Lee", 10)]

@@ -150,3 +150,14 @@ def test_a_replaced_result_takes_its_changes_with_it(con):
     con.execute("CREATE TABLE kept_changes AS SELECT 'my own' AS note")
     run("a", con=con).save("kept", replace=True)
     assert con.table("kept_changes").fetchall() == [("my own",)]
+
+
+def test_a_table_of_nodes_keeps_its_ids(con, folder):
+    con.execute("CREATE TABLE nodes AS FROM dedup_xml('examples/films.xml')")
+    con.execute("CREATE TABLE stored AS FROM dedup('nodes', id := 'id')")
+    con.execute("DELETE FROM nodes WHERE object = 1")
+    for _ in range(2):
+        con.execute("CREATE OR REPLACE TABLE stored AS FROM dedup('nodes', id := 'id', previous := 'stored')")
+        assert con.sql("SELECT value, group_id FROM stored WHERE path = '@id'").fetchall() == [("f2", 2), ("f3", 1)]
+    told = con.sql("SELECT note FROM dedup_explain('stored', 'f2', 'f3', id := 'id') WHERE section = 'group'")
+    assert told.fetchall() == [("different groups",)]
