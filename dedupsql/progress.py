@@ -6,10 +6,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -45,7 +45,7 @@ def cores() -> int:
 
 
 def in_background(work: Callable[[], Done]) -> Future[Done]:
-    """Unlike a thread of a ThreadPoolExecutor, this one does not hold up a program that Ctrl-C ends."""
+    """On a daemon thread, as Python would wait for any other before _wait_for_workers could cut its work short."""
     future: Future[Done] = Future()
     threading.Thread(target=_settle, args=(future, work), name=WORKER, daemon=True).start()
     return future
@@ -61,10 +61,26 @@ def _settle(future: Future[Done], work: Callable[[], Done]) -> None:
 
 @atexit.register
 def _wait_for_workers() -> None:
-    """Libraries may crash if they are unloaded while in use, so a program that ends well waits."""
-    if not hasattr(sys, "last_value"):  # the exception that nobody caught
+    """Arrow and DuckDB crash if Python ends in the middle of a call. Such calls are short, but compiling is not."""
+    with _compiler_stopped():
         while workers := [thread for thread in threading.enumerate() if thread.name == WORKER and thread.is_alive()]:
             workers[0].join()
+
+
+def _compiler_stopped() -> AbstractContextManager[object]:
+    events: Any = sys.modules.get("numba.core.event")
+    if not hasattr(events, "install_listener"):  # numba has not got that far
+        return nullcontext()
+
+    class Stop(events.Listener):
+        def on_start(self, event: object) -> None:
+            if threading.current_thread().name == WORKER:
+                raise Abandoned
+
+        def on_end(self, event: object) -> None:
+            pass
+
+    return events.install_listener("numba:run_pass", Stop())
 
 
 def interruptibly(work: Callable[[], Done]) -> Done:

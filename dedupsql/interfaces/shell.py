@@ -60,10 +60,10 @@ def finished(
             format_of(given.source)
     with as_dedup_errors():
         con = duckdb.connect(sources[0], read_only=True) if table else steps.connect()
-    with con:
-        with shown_progress():
-            done = finish(call, con)
-        yield done
+    with shown_progress():
+        done = finish(call, con)
+    yield done
+    con.close()  # not after Ctrl-C, when it would wait for the query
 
 
 def _check_outputs(paths: list[str | None], successor: str | None, inputs: list[str], previous: str | None) -> None:

@@ -5,6 +5,7 @@ Reading them through another cursor would be simpler, and wrong: it sees neither
 """
 
 import json
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -24,17 +25,20 @@ from dedupsql.interfaces.tables import has_saved_model, plain_columns
 from dedupsql.matching.measures import measure_names, similarity
 from dedupsql.options import XmlOptions
 
+_registering = threading.Lock()  # the cursors of a database share its Python functions
+
 
 def register(con: duckdb.DuckDBPyConnection) -> None:
     """Give this connection dedup() and the other SQL functions. Nothing is stored in its database.
 
     Each cursor needs its own call. Inside a transaction, a rollback takes the functions away again.
     """
-    present = {name for (name,) in con.sql(steps.render("registered_functions")).fetchall()}
-    for name in _FUNCTIONS.keys() - present:
-        with suppress(duckdb.InvalidInputException):  # the connection remembers functions that a rollback removed
-            con.remove_function(name)
-        con.create_function(name, **_FUNCTIONS[name])
+    with _registering:
+        present = {name for (name,) in con.sql(steps.render("registered_functions")).fetchall()}
+        for name in _FUNCTIONS.keys() - present:
+            with suppress(duckdb.InvalidInputException):  # the connection remembers functions that a rollback removed
+                con.remove_function(name)
+            con.create_function(name, **_FUNCTIONS[name])
     macros = {job.function: (job.sources, job.options) for job in JOBS.values()} | {
         "dedup_xml": (("file",), XmlOptions)
     }

@@ -59,6 +59,8 @@ class _Run:
                 self.found = error
 
     def _watch(self, stage: str, done: float) -> None:
+        if self.is_interrupted:
+            raise progress.Abandoned
         if time.monotonic() - self.last_asked > PATIENCE_SECONDS:
             self._asked.clear()
             if not self._asked.wait(PATIENCE_SECONDS):

@@ -117,7 +117,7 @@ class Finished(NamedTuple):
         return self.con.from_arrow(output) if isinstance(output, pa.Table) else output
 
     def table(self) -> pa.Table:
-        output = self._output()
+        output = interruptibly(self._output)
         return output if isinstance(output, pa.Table) else for_a_file(output)
 
     def seen_as(self, job: Job, outcome: Any) -> "Finished":

@@ -132,6 +132,13 @@ def test_threads(con):
         assert list(pool.map(on_a_cursor, range(3))) == [(GROUPS, 2)] * 3
 
 
+def test_threads_may_all_be_the_first_to_register():
+    with duckdb.connect() as con, ThreadPoolExecutor(6) as pool:
+        cursors = [con.cursor() for _ in range(6)]
+        list(pool.map(dedupsql.register, cursors))
+        assert [cursor.sql("SELECT similarity_exact('a', 'a')").fetchall() for cursor in cursors] == [[(1.0,)]] * 6
+
+
 def test_a_read_only_database(tmp_path):
     with duckdb.connect(tmp_path / "x.duckdb") as con:
         con.execute(f"CREATE TABLE people AS {PEOPLE}")

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import signal
 import subprocess
 import sys
 import threading
@@ -12,15 +13,16 @@ import pytest
 
 from dedupsql import progress
 
-# Like the compiler, this work neither reports nor ends. A process that waits for it runs into the timeout.
+# A worker that compiles for ever, and never reports. A process that waits for it runs into the timeout.
 STUCK = """
-import os, signal, sys, threading, duckdb, dedupsql
+import os, signal, duckdb, dedupsql, numba
 from dedupsql import pipeline, progress
 from dedupsql.interfaces.cli import main
 def stuck(item):
     if item:
         os.kill(os.getpid(), signal.SIGINT)
-    threading.Event().wait()
+    while True:
+        numba.njit(lambda: 0)()
 pipeline.run = lambda rows, options: progress.in_parallel("working", stuck, [True, False])
 signal.signal(signal.SIGINT, signal.default_int_handler)
 """
@@ -37,11 +39,11 @@ QUERY = "FROM dedup('examples/customers.csv')"
     ],
     ids=["shell", "shell sql", "python", "sql"],
 )
-def test_ctrl_c_waits_for_no_worker(folder, call, ending):
+def test_ctrl_c_does_not_wait_for_the_compiler(folder, call, ending):
     Path("out.csv").write_text("earlier")
     settings = {"capture_output": True, "text": True, "timeout": 60, "env": os.environ | {"TMPDIR": str(folder)}}
     run = subprocess.run([sys.executable, "-c", STUCK + call], **settings)
-    assert run.returncode and ending in run.stderr
+    assert run.returncode in (1, -signal.SIGINT) and ending in run.stderr
     assert sorted(path.name for path in folder.iterdir()) == ["examples", "out.csv"]
     assert Path("out.csv").read_text() == "earlier"
 
