@@ -14,12 +14,14 @@ from run import HERE, SETS, cost, folder_of, ways_in
 
 CUSTOMERS = SETS["customers"]
 BALANCED = SETS["customers+"]
-CODES = [f"'v' || hash(if(hash(id, {i}) % 10 = 0, id, entity), {i}) % {10 * 2 ** (i % 14)} AS c{i}" for i in range(46)]
+CODES = ", ".join(
+    f"'v' || hash(if(hash(id, {i}) % 10 = 0, id, entity), {i}) % {10 * 2 ** (i % 14)} AS c{i}" for i in range(46)
+)
 # Each input is a query on `customers`, which has the truth as `entity`.
 INPUTS = {
     "customers.parquet": "SELECT * EXCLUDE (entity) FROM customers",
     "ten.csv": "SELECT * EXCLUDE (entity) FROM customers WHERE entity <= 7 ORDER BY entity LIMIT 10",
-    "wide.parquet": f"SELECT id, name, address, town, postcode, {', '.join(CODES)} FROM customers WHERE entity <= 66000",
+    "wide.parquet": f"SELECT * EXCLUDE (entity, billed, shipped), {CODES} FROM customers WHERE entity <= 66000",
     "long.parquet": """
         WITH words AS (SELECT list(split_part(name, ' ', 1)) AS word FROM customers WHERE id <= 50000)
         SELECT id, array_to_string(

@@ -1,7 +1,5 @@
 """Array idioms that several stages share."""
 
-import ctypes
-import sys
 from typing import Any
 
 import numpy as np
@@ -78,10 +76,3 @@ def is_among(keys: Ints, known: Ints) -> Bools:
     """np.isin, but quick where the known keys are nearly in order."""
     known = np.sort(known, kind="stable")
     return known[np.searchsorted(known, keys) % len(known)] == keys if len(known) else np.zeros(len(keys), np.bool_)
-
-
-def release_memory() -> None:
-    """Hand back what a finished stage has freed. Allocators keep it, but the next stage's arrays cannot use it."""
-    pa.default_memory_pool().release_unused()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)

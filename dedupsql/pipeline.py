@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from dedupsql.arrays import Ints, release_memory
+from dedupsql.arrays import Ints
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError
 from dedupsql.grouping.given import given_edges
@@ -15,6 +15,7 @@ from dedupsql.grouping.problem import Grouping, Problem
 from dedupsql.grouping.rules import build_rules, checked_expressions
 from dedupsql.kernels import warm_up
 from dedupsql.matching.matcher import Matcher, given_model
+from dedupsql.memory import explaining_lack_of_memory, release_memory
 from dedupsql.model.format import Model
 from dedupsql.options import Options
 from dedupsql.progress import report
@@ -68,14 +69,17 @@ def added_columns(options: Options, columns: list[str]) -> list[str]:
     return names
 
 
+@explaining_lack_of_memory()
 def run(rows: pa.Table, options: Options) -> Outcome:
     names = added_columns(options, rows.column_names)
     matching = pairs(rows, options)
     report("grouping")
     grouping = group(matching.problem)
+    release_memory()
     return Outcome(matching, grouping, _in_input_order(grouping, matching.records.position, names))
 
 
+@explaining_lack_of_memory()
 def pairs(rows: pa.Table, options: Options) -> Matching:
     model = given_model(options)
     if len(rows) * rows.num_columns > SURE_TO_COMPILE and options.edges is None:

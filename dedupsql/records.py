@@ -15,6 +15,7 @@ from dedupsql.arrays import Ints, sums_of
 from dedupsql.errors import DedupError, resolve
 from dedupsql.grouping.rules import named_columns
 from dedupsql.matching.text import as_text
+from dedupsql.memory import check_memory
 from dedupsql.options import Options
 from dedupsql.progress import in_parallel
 from dedupsql.sources.shred import Node, shred
@@ -40,6 +41,7 @@ def prepare(rows: pa.Table, options: Options, model_paths: list[str] | None = No
     named = named_columns(options, outline)
     paths = _compared_paths(outline, options, [*named, key] if key else named, model_paths)
     compared = _columns(outline, paths)
+    check_memory(rows, compared)
 
     tasks: list[Callable[[], Any]] = [
         partial(checked_ids, rows, key),

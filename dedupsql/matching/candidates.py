@@ -17,7 +17,7 @@ from dedupsql.progress import batches, in_parallel
 
 MEETINGS = 20_000_000  # a small table can afford to look far down each key's list
 LEAST_REACH, MOST_REACH = 4, 127
-NEIGHBOURS = 10
+NEIGHBOURS, NEIGHBOURS_IF_LARGE, LARGE = 10, 6, 300_000  # in a large table, the last few are nearly always strangers
 BATCH = 32_768
 
 
@@ -54,9 +54,10 @@ def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
 
 def neighbours(index: Index, words: Words, rows: Ints, least_keys: int = 0, least_overlap: float = 0.0) -> Neighbours:
     """The best candidates of these rows, best first."""
+    most = NEIGHBOURS if len(index.source) < LARGE else NEIGHBOURS_IF_LARGE
 
     def of_batch(batch: slice) -> Neighbours:
-        found = kernel(_best_met, 300 * len(rows[batch]))(index, rows[batch].astype(np.int32), least_keys)
+        found = kernel(_best_met, 300 * len(rows[batch]))(index, rows[batch].astype(np.int32), least_keys, most)
         cells = found[:2].astype(np.int64) * words.fields
         starts, stops = words.offsets.take(cells), words.offsets.take(cells + words.fields)
         overlap = kernel(_overlaps, int((stops - starts).sum()))(words.word, words.weight, starts, stops)
@@ -87,12 +88,12 @@ def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_sizes: Ints,
             cursors[rows[entry]] += 1
 
 
-def _best_met(index: Index, rows: Ints, least_keys: int) -> Ints:
+def _best_met(index: Index, rows: Ints, least_keys: int, most: int) -> Ints:
     """Each row, the rows with which it shares the most keys, and the worth of those keys."""
     listed, stretch_offsets, stretches, source = index
-    found = np.empty((3, NEIGHBOURS * len(rows)), np.int32)
+    found = np.empty((3, most * len(rows)), np.int32)
     met, in_common = np.empty(MOST_KEYS * (2 * MOST_REACH + 1), np.int32), np.zeros(len(source), np.int16)
-    best = np.empty(NEIGHBOURS + 1, np.int64)
+    best = np.empty(most + 1, np.int64)
     end = 0
     for row in rows:
         meetings = kept = 0
@@ -114,7 +115,7 @@ def _best_met(index: Index, rows: Ints, least_keys: int) -> Ints:
                 place = kept
                 while place and best[place - 1] >> 32 < keys:
                     best[place], place = best[place - 1], place - 1
-                best[place], kept = keys << 32 | int(other), min(kept + 1, NEIGHBOURS)
+                best[place], kept = keys << 32 | int(other), min(kept + 1, most)
         for place in range(kept):
             found[0, end], found[1, end], found[2, end], end = row, best[place] & 0xFFFFFFFF, best[place] >> 32, end + 1
     return found[:, :end]

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Ints, release_memory
+from dedupsql.arrays import Bools, Ints
 from dedupsql.kernels import AHEAD, kernel, prefetch
 from dedupsql.matching.words import Words
+from dedupsql.memory import release_memory
 from dedupsql.progress import batches, in_parallel
 
 WORDS, STEMMED_WORDS, PAIRED_WORDS = 30, 12, 6  # how many of a row's rarest words give each kind of key

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dedupsql.arrays import Floats, Ints, distinct_pairs, is_among, offsets_of, pair_keys, release_memory
+from dedupsql.arrays import Floats, Ints, distinct_pairs, is_among, offsets_of, pair_keys
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed, examples
@@ -15,6 +15,7 @@ from dedupsql.matching.all_pairs import all_pairs
 from dedupsql.matching.candidates import Index, build_index, neighbours
 from dedupsql.matching.scorer import Scorer
 from dedupsql.matching.wording import Wording
+from dedupsql.memory import release_memory
 from dedupsql.model.auto import fit
 from dedupsql.model.fields import describe
 from dedupsql.model.format import Model, load

@@ -6,13 +6,14 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from dedupsql.arrays import Ints, release_memory
+from dedupsql.arrays import Ints
 from dedupsql.matching.alignment import Aligner, WordsLeaf
 from dedupsql.matching.closeness import ClosenessLeaf
 from dedupsql.matching.leaves import Leaf
 from dedupsql.matching.measures import TABLE_MEASURES
 from dedupsql.matching.readings import read_words
 from dedupsql.matching.words import Words, weigh
+from dedupsql.memory import release_memory
 from dedupsql.model.format import Field
 from dedupsql.progress import batches, in_parallel
 from dedupsql.sources.shred import Node

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of, release_memory
+from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of
 from dedupsql.kernels import AHEAD, kernel, kernel_helper, prefetch
 from dedupsql.matching.readings import FieldWords
+from dedupsql.memory import release_memory
 from dedupsql.progress import in_parallel
 
 # A small table says little about how rare a word is. It is topped up with this many imagined rows, in which a word is

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dedupsql.arrays import Bools, Ints, release_memory
+from dedupsql.arrays import Bools, Ints
+from dedupsql.memory import release_memory
 from dedupsql.options import ReadOptions
 from dedupsql.sources.nested import ROOT_TAG, as_list
 from dedupsql.sources.xml_objects import local_name, may_be_in_object, object_paths
