@@ -85,7 +85,8 @@ def checked_ids(rows: pa.Table, key: str | None) -> pa.Array:
     if ids.null_count:
         row = pc.index(ids.is_null(), True).as_py() + 1
         raise DedupError(f'id: the column "{key}" is NULL in row {row}. Give every row an id, or leave out id.')
-    if not np.diff(np.sort(_hashes(ids))).all():  # far quicker than counting texts
+    numbers = rows[key].to_numpy() if pa.types.is_integer(rows[key].type) else _hashes(ids)
+    if not np.diff(np.sort(numbers)).all():  # far quicker than counting texts
         counts = pc.value_counts(ids)
         for repeated in counts.filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist():
             problem = f'the column "{key}" holds "{repeated["values"]}" {repeated["counts"]} times'

@@ -17,7 +17,7 @@ from dedupsql.progress import batches, in_parallel
 
 MEETINGS = 20_000_000  # a small table can afford to look far down each key's list
 LEAST_REACH, MOST_REACH = 4, 127
-NEIGHBOURS, NEIGHBOURS_IF_LARGE, LARGE = 10, 6, 300_000  # in a large table, the last few are nearly always strangers
+NEIGHBOURS, NEIGHBOURS_IF_LARGE, LARGE = 10, 8, 300_000  # in a large table, the last few are nearly always strangers
 BATCH = 32_768
 
 

@@ -19,7 +19,7 @@ from dedupsql.model.threshold import Cut, cut, joins
 RANDOM_PAIRS = 10_000
 SERIES_BURDEN = 5.0
 ENOUGH_MATCHES = 500  # to learn how little overlap a match can have
-MATCHES_RISKED = 0.004  # most of them are found again through a third row
+MATCHES_RISKED = 0.002  # most of them are found again through a third row
 
 
 def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules, examples: Examples) -> Model:
