@@ -12,7 +12,7 @@ from dedupsql.errors import DedupError
 from dedupsql.grouping.given import given_edges
 from dedupsql.grouping.partition import group
 from dedupsql.grouping.problem import Grouping, Problem
-from dedupsql.grouping.rules import build_rules, checked_expressions
+from dedupsql.grouping.rules import allowed, build_rules, checked_expressions
 from dedupsql.kernels import warm_up
 from dedupsql.matching.matcher import Matcher, given_model
 from dedupsql.memory import explaining_lack_of_memory, release_memory
@@ -71,8 +71,12 @@ def added_columns(options: Options, columns: list[str]) -> list[str]:
 
 @explaining_lack_of_memory()
 def run(rows: pa.Table, options: Options) -> Outcome:
-    names = added_columns(options, rows.column_names)
-    matching = pairs(rows, options)
+    added_columns(options, rows.column_names)
+    return grouped(pairs(rows, options))
+
+
+def grouped(matching: Matching) -> Outcome:
+    names = added_columns(matching.problem.options, [])
     report("grouping")
     grouping = group(matching.problem)
     release_memory()
@@ -84,8 +88,13 @@ def pairs(rows: pa.Table, options: Options) -> Matching:
     model = given_model(options)
     if len(rows) * rows.num_columns > SURE_TO_COMPILE and options.edges is None:
         warm_up()
-    records = prepare(rows, options, [field.path for field in model.fields] if model else None)
+    records = prepare(rows, options, model)
     release_memory()
+    return match(records, options, model)
+
+
+def match(records: Records, options: Options, model: Model | None, scored: Edges | None = None) -> Matching:
+    """`scored` holds the candidate pairs, if they were found and scored elsewhere."""
     rules = build_rules(records.named, records.ids, options)
     checked = checked_expressions(records.named, records.ids, options)
     problem_of = partial(Problem, records.named, records.ids, options, rules, checked=checked)
@@ -94,8 +103,11 @@ def pairs(rows: pa.Table, options: Options) -> Matching:
         edges = given_edges(options.edges, records.ids)
         return Matching(records, problem_of(edges, threshold), None)
     matcher = Matcher(records, rules, options, model)
-    problem = problem_of(matcher.edges(), matcher.threshold, matcher.score)
-    return Matching(records, problem, matcher)
+    if scored is None:
+        edges = matcher.edges()
+    else:
+        edges = matcher.completed(scored.where(allowed(rules, scored.left, scored.right)))
+    return Matching(records, problem_of(edges, matcher.threshold, matcher.score), matcher)
 
 
 def model_of(rows: pa.Table, options: Options) -> Model:

@@ -1,7 +1,6 @@
 """Long work in batches: spread over the cores, reported to whoever watches, and stopped when they ask."""
 
 import atexit
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -41,7 +40,10 @@ def report(stage: str, done: float = 0.0) -> None:
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Arrow's count, which heeds the process's affinity, and OMP_NUM_THREADS, by which Spark rations a task."""
+    import pyarrow as pa
+
+    return pa.cpu_count()
 
 
 def in_background(work: Callable[[], Done]) -> Future[Done]:

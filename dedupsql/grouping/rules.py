@@ -116,16 +116,18 @@ def build_rules(rows: pa.Table, ids: pa.Array, options: Options) -> Rules:
 
 
 def row_codes(rows: pa.Table, name: str, option: str) -> Ints:
-    """A number for each row's value, -1 for NULL. A path's occurrences in a row are together one value."""
+    """A number for each row's value, -1 for NULL."""
+    return _codes(row_values(rows, name, option))
+
+
+def row_values(rows: pa.Table, name: str, option: str) -> pa.Array:
+    """A path's occurrences in a row are together one value."""
     node = shred(rows).find(name, option)
     if node.path in rows.column_names:
-        values = whole(rows[node.path])
-    elif node.values is None:
+        return whole(rows[node.path])
+    if node.values is None:
         raise DedupError(f'{option}: "{node.path}" has parts. Name one of them, such as "{node.leaves()[0].path}".')
-    else:
-        absent = pa.array(np.diff(node.row_offsets) == 0)
-        values = pa.LargeListArray.from_arrays(node.row_offsets, node.values, mask=absent)
-    return _codes(values)
+    return pa.LargeListArray.from_arrays(node.row_offsets, node.values, mask=pa.array(np.diff(node.row_offsets) == 0))
 
 
 def _codes(values: pa.Array) -> Ints:

@@ -57,7 +57,7 @@ def labelled_set(source: str, truth: str, options: "Options", recall: float) -> 
     from dedupsql.sources.files import read_file
 
     model = given_model(options)
-    records = prepare(read_file(source, options), options, [field.path for field in model.fields] if model else None)
+    records = prepare(read_file(source, options), options, model)
     labels = read_file(truth, options)
     key, label = (resolve("column", name, labels.column_names, truth) for name in (str(options.id), "entity"))
     entity, _ = codes_of(labels[label].take(pc.index_in(records.ids, as_text(labels[key]))))

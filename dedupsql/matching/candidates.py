@@ -11,14 +11,14 @@ import numpy as np
 from dedupsql.arrays import Bools, Floats, Ints, offsets_of
 from dedupsql.grouping.problem import Rules
 from dedupsql.kernels import AHEAD, kernel, prefetch
-from dedupsql.matching.keys import MOST_KEYS, key_lists
+from dedupsql.matching.keys import MEETINGS, MOST_KEYS, KeyLists, key_lists
 from dedupsql.matching.words import Words
 from dedupsql.progress import batches, in_parallel
 
-MEETINGS = 20_000_000  # a small table can afford to look far down each key's list
 LEAST_REACH, MOST_REACH = 4, 127
 NEIGHBOURS, NEIGHBOURS_IF_LARGE, LARGE = 10, 8, 300_000  # in a large table, the last few are nearly always strangers
 BATCH = 32_768
+BUCKETS, SEVERAL = 4096, 0xFFFFFFFF  # few enough for the nearest cache
 
 
 class Index(NamedTuple):
@@ -34,7 +34,9 @@ class Neighbours(NamedTuple):
     left: Ints
     right: Ints
     keys: Ints  # the worth of the keys that the two rows share
-    overlap: Floats  # the share of the lighter row's weight that they share
+
+    def where(self, chosen: Bools | Ints) -> "Neighbours":
+        return Neighbours(*(column[chosen] for column in self))
 
     @staticmethod
     def joined(parts: "list[Neighbours]") -> "Neighbours":
@@ -42,38 +44,59 @@ class Neighbours(NamedTuple):
 
 
 def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
-    count = len(searched)
-    rows, key_sizes = key_lists(words, searched, rules.block, max(8 * LEAST_REACH, MEETINGS // max(count, 1)))
-    offsets, stretches = offsets_of(np.bincount(rows, minlength=count)), np.empty(len(rows), np.int64)
-    kernel(_fill_stretches, 3 * len(rows))(stretches, offsets.astype(np.int32), rows, key_sizes, _reach(key_sizes))
-    source = np.full(count, -1, np.int32)
-    marked = np.flatnonzero(np.diff(rules.mark_offsets))
-    source[marked] = rules.marks[rules.mark_offsets[marked]]
+    lists = key_lists(words, searched, rules.block)
+    return index_of(lists, reach_of(entries_by_size(lists)), sources(rules))
+
+
+def index_of(lists: KeyLists, reach: int, source: Ints) -> Index:
+    rows, key_sizes = lists
+    offsets, stretches = offsets_of(np.bincount(rows, minlength=len(source))), np.empty(len(rows), np.int64)
+    kernel(_fill_stretches, 3 * len(rows))(stretches, offsets.astype(np.int32), rows, key_sizes, reach)
     return Index(rows, offsets, stretches, source)
 
 
-def neighbours(index: Index, words: Words, rows: Ints, least_keys: int = 0, least_overlap: float = 0.0) -> Neighbours:
+def sources(rules: Rules) -> Ints:
+    """Each row's first mark, or -1."""
+    source = np.full(len(rules.block), -1, np.int32)
+    marked = np.flatnonzero(np.diff(rules.mark_offsets))
+    source[marked] = rules.marks[rules.mark_offsets[marked]]
+    return source
+
+
+def entries_by_size(lists: KeyLists) -> Ints:
+    """How many entries lie in lists of each length, the longest taken together."""
+    return np.bincount(np.minimum(lists.sizes, 2 * MOST_REACH), lists.sizes, 2 * MOST_REACH + 1).astype(np.int64)
+
+
+def reach_of(entries: Ints) -> int:
+    """How far each way along a key's list the budget lets a row look."""
+    reaches = np.arange(LEAST_REACH, MOST_REACH + 1)
+    meetings = np.minimum(np.arange(len(entries)), 2 * reaches[:, None]) @ entries
+    return int(reaches[max(int(np.searchsorted(meetings, MEETINGS)) - 1, 0)])
+
+
+def neighbours(index: Index, rows: Ints, table_rows: int, least_keys: int = 0) -> Neighbours:
     """The best candidates of these rows, best first."""
-    most = NEIGHBOURS if len(index.source) < LARGE else NEIGHBOURS_IF_LARGE
+    most = NEIGHBOURS if table_rows < LARGE else NEIGHBOURS_IF_LARGE
 
     def of_batch(batch: slice) -> Neighbours:
-        found = kernel(_best_met, 300 * len(rows[batch]))(index, rows[batch].astype(np.int32), least_keys, most)
-        cells = found[:2].astype(np.int64) * words.fields
-        starts, stops = words.offsets.take(cells), words.offsets.take(cells + words.fields)
-        overlap = kernel(_overlaps, int((stops - starts).sum()))(words.word, words.weight, starts, stops)
-        left, right, keys = found.compress(overlap >= least_overlap, axis=1)
-        return Neighbours(left, right, keys, overlap[overlap >= least_overlap].astype(np.float32))
+        return Neighbours(
+            *kernel(_best_met, 300 * len(rows[batch]))(index, rows[batch].astype(np.int32), least_keys, most)
+        )
 
     found = in_parallel("finding candidates", of_batch, batches(len(rows), min(BATCH, len(rows) // 4 + 1000)))
     return Neighbours.joined(found)
 
 
-def _reach(key_sizes: Ints) -> int:
-    """How far each way along a key's list the budget lets a row look."""
-    entries_by_size = np.bincount(np.minimum(key_sizes, 2 * MOST_REACH), key_sizes).astype(np.int64)
-    reaches = np.arange(LEAST_REACH, MOST_REACH + 1)
-    meetings = np.minimum(np.arange(len(entries_by_size)), 2 * reaches[:, None]) @ entries_by_size
-    return int(reaches[max(int(np.searchsorted(meetings, MEETINGS)) - 1, 0)])
+def overlaps(words: Words, left: Ints, right: Ints) -> Floats:
+    """For each pair, the share of the lighter row's weight that the two have in common."""
+
+    def of_batch(batch: slice) -> Floats:
+        cells = np.stack([left[batch], right[batch]]).astype(np.int64) * words.fields
+        starts, stops = words.offsets.take(cells), words.offsets.take(cells + words.fields)
+        return kernel(_overlaps, int((stops - starts).sum()))(words.word, words.weight, starts, stops)
+
+    return np.concatenate(in_parallel("finding candidates", of_batch, batches(len(left), 4 * BATCH)))
 
 
 def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_sizes: Ints, reach: int) -> None:
@@ -112,19 +135,20 @@ def _best_met(index: Index, rows: Ints, least_keys: int, most: int) -> Ints:
             other = met[meeting]
             keys, in_common[other] = int(in_common[other]), 0
             if keys > least_keys and (source[row] < 0 or source[other] != source[row]):
-                place = kept
-                while place and best[place - 1] >> 32 < keys:
+                place, rank = kept, int(other) - (keys << 32)  # on a tie, the lower row
+                while place and best[place - 1] > rank:
                     best[place], place = best[place - 1], place - 1
-                best[place], kept = keys << 32 | int(other), min(kept + 1, most)
+                best[place], kept = rank, min(kept + 1, most)
         for place in range(kept):
-            found[0, end], found[1, end], found[2, end], end = row, best[place] & 0xFFFFFFFF, best[place] >> 32, end + 1
+            found[0, end], found[1, end], found[2, end] = row, best[place] & 0xFFFFFFFF, -(best[place] >> 32)
+            end += 1
     return found[:, :end]
 
 
 def _overlaps(word: Ints, weight: Floats, starts: Ints, stops: Ints) -> Floats:
-    """For pairs of rows, given by [side, pair] as slots, about how much of the lighter row's weight is shared."""
+    """The pairs are given by [side, pair], as slots."""
     overlaps = np.empty(starts.shape[1])
-    held_by, own = np.full(1 << 13, -1, np.int32), 0.0  # small enough for the nearest cache, at a few false hits
+    held, own = np.full(BUCKETS, -1, np.int64), 0.0  # per bucket: row << 32 | word, or SEVERAL in place of the word
     for pair in range(len(overlaps)):
         soon = min(pair + AHEAD, len(overlaps) - 1)
         for slot in (starts[1, soon], stops[1, soon]):
@@ -134,10 +158,13 @@ def _overlaps(word: Ints, weight: Floats, starts: Ints, stops: Ints) -> Floats:
         if pair == 0 or row != starts[0, pair - 1] or stops[0, pair] != stops[0, pair - 1]:
             own = 0.0
             for slot in range(row, stops[0, pair]):
-                held_by[word[slot] & 8191], own = row, own + float(weight[slot])
+                bucket, entry = word[slot] & (BUCKETS - 1), int(row) << 32 | int(word[slot])
+                held[bucket] = entry | SEVERAL if held[bucket] >> 32 == row and held[bucket] != entry else entry
+                own += float(weight[slot])
         shared = theirs = 0.0
         for slot in range(starts[1, pair], stops[1, pair]):
-            theirs += float(weight[slot])
-            shared += float(weight[slot]) * (held_by[word[slot] & 8191] == row)
+            entry = held[word[slot] & (BUCKETS - 1)] - (int(row) << 32)
+            is_held = word[slot] in word[row : stops[0, pair]] if entry == SEVERAL else entry == word[slot]
+            theirs, shared = theirs + float(weight[slot]), shared + float(weight[slot]) * is_held
         overlaps[pair] = shared / (min(own, theirs) + 1e-12)
     return overlaps

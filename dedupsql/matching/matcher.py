@@ -1,5 +1,6 @@
 """From records to edges: choose or fit a model, find candidate pairs, and score them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -12,14 +13,15 @@ from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed, examples
 from dedupsql.matching.all_pairs import all_pairs
-from dedupsql.matching.candidates import Index, build_index, neighbours
+from dedupsql.matching.candidates import Index, Neighbours, build_index, neighbours, overlaps
 from dedupsql.matching.scorer import Scorer
 from dedupsql.matching.wording import Wording
 from dedupsql.memory import release_memory
 from dedupsql.model.auto import fit
 from dedupsql.model.fields import describe
-from dedupsql.model.format import Model, load
+from dedupsql.model.format import Field, Model, load
 from dedupsql.model.paper import paper_model
+from dedupsql.model.sample import neighbourhoods
 from dedupsql.options import Options
 from dedupsql.progress import batches, in_parallel
 from dedupsql.records import Records
@@ -37,21 +39,31 @@ def given_model(options: Options) -> Model | None:
     return None if options.model in ("auto", "xmldup") else load(options.model)
 
 
+def fitted_model(
+    fields: Sequence[Field], wording: Wording, near: Neighbours, rules: Rules, options: Options, ids: pa.Array
+) -> Model:
+    fitted = fit(fields, wording, near, rules, examples(rules, options, ids))
+    return replace(fitted, floor=CONSTRAINED_FLOOR if options.such_that else FLOOR)
+
+
+def with_threshold(model: Model, threshold: float | None) -> Model:
+    if threshold is None:
+        return model
+    return replace(model, threshold=threshold, floor=model.floor and min(model.floor, threshold))
+
+
 class Matcher:
     def __init__(self, records: Records, rules: Rules, options: Options, model: Model | None) -> None:
-        self._rules = rules
+        self._rules, count = rules, len(records)
         if model is None and options.model == "xmldup":
             model = paper_model(records.tree, records.paths)
-        fields = model.fields if model else describe(records.tree, records.paths)
-        self._wording = Wording(records.tree, fields)
+        fields = model.fields if model else describe(records.tree, records.paths, count)
+        self._wording = Wording(records.tree, fields, records.census)
         if model is None:
-            fitted = fit(fields, self._wording, self._index, rules, examples(rules, options, records.ids))
-            model = replace(fitted, floor=CONSTRAINED_FLOOR if options.such_that else FLOOR)
-        if options.threshold is not None:
-            floor = model.floor and min(model.floor, options.threshold)
-            model = replace(model, threshold=options.threshold, floor=floor)
-        self.model, self.threshold = model, model.threshold
-        self.scorer = Scorer(model, self._wording)
+            near = neighbourhoods(partial(neighbours, self._index, table_rows=count), count)
+            model = fitted_model(fields, self._wording, near, rules, options, records.ids)
+        self.model = with_threshold(model, options.threshold)
+        self.threshold, self.scorer = self.model.threshold, Scorer(self.model, self._wording)
 
     @property
     def comparisons(self) -> int:
@@ -64,13 +76,20 @@ class Matcher:
         return np.concatenate(in_parallel("scoring pairs", of_batch, batches(len(left), BATCH)))
 
     def edges(self) -> Edges:
-        if self.model.candidates == "all":
-            edges = all_pairs(self.scorer, self.model.lowest_score, partial(allowed, self._rules))
-            if self.model.midpoint is None:  # XMLDup as published
-                return edges
-        else:
-            edges = self._scored(*self._candidates())
-        is_unsettled = np.ones(len(self._original), np.bool_)
+        if self.model.candidates == "keys":
+            return self.completed(self.of_candidates(*self._neighbours(), *self._copies()))
+        edges = all_pairs(self.scorer, self.model.lowest_score, partial(allowed, self._rules))
+        return edges if self.model.midpoint is None else self.completed(edges)  # the first is XMLDup as published
+
+    def of_candidates(self, row: Ints, neighbour: Ints, copy: Ints, original: Ints) -> Edges:
+        if self.model.least_overlap:
+            near = np.flatnonzero(overlaps(self._wording.words, row, neighbour) >= self.model.least_overlap)
+            row, neighbour = row[near], neighbour[near]
+        return self._scored(*distinct_pairs(np.append(row, copy), np.append(neighbour, original)))
+
+    def completed(self, edges: Edges) -> Edges:
+        """With the pairs that lie around the matches."""
+        is_unsettled = np.ones(len(self._rules.block), np.bool_)
         for _ in range(ROUNDS_AROUND):
             near = edges.where(np.flatnonzero(is_unsettled[edges.left] | is_unsettled[edges.right]))
             left, right = _around_matches(near.where(near.score >= self.threshold), len(is_unsettled))
@@ -80,13 +99,16 @@ class Matcher:
             is_unsettled[new.left] = is_unsettled[new.right] = True
         return edges
 
-    def _candidates(self) -> tuple[Ints, Ints]:
-        rows, model = np.arange(len(self._original)), self.model
-        found = neighbours(self._index, self._wording.words, rows, model.least_keys, model.least_overlap)
+    def _neighbours(self) -> tuple[Ints, Ints]:
+        count = len(self._original)
+        found = neighbours(self._index, np.arange(count), count, self.model.least_keys)
         del self._index  # the largest thing in memory
         release_memory()
-        copies = np.flatnonzero(self._original != rows)
-        return distinct_pairs(np.append(found.left, copies), np.append(found.right, self._original[copies]))
+        return found.left, found.right
+
+    def _copies(self) -> tuple[Ints, Ints]:
+        copies = np.flatnonzero(self._original != np.arange(len(self._original)))
+        return copies.astype(np.int32), self._original[copies].astype(np.int32)
 
     def _scored(self, left: Ints, right: Ints) -> Edges:
         chosen = allowed(self._rules, left, right)
@@ -98,7 +120,7 @@ class Matcher:
         """For each row, the first that equals it. A hard rule may part two equal rows, so such rows are originals."""
         rows = np.arange(len(self._rules.block))
         free = rows[np.diff(self._rules.mark_offsets) == 0]
-        keys = (self._wording.fingerprints + self._rules.block.astype(np.int64) * 2_654_435_761)[free]
+        keys = (self._wording.weighed.fingerprints + self._rules.block.astype(np.int64) * 2_654_435_761)[free]
         in_order = np.sort(keys)
         repeated = np.flatnonzero(pc.is_in(keys, pa.array(in_order[1:][np.diff(in_order) == 0])))
         _, first, kind = np.unique(keys[repeated], return_index=True, return_inverse=True)

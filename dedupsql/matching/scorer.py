@@ -38,7 +38,8 @@ class Scorer:
             return self.network.score(left, right, floor)
         least = float(from_log_odds(log_odds(floor) / steepness + log_odds(midpoint))) if floor else 0.0
         scores = np.minimum(rescaled(self.network.score(left, right, least), midpoint, steepness), HIGHEST_UNEQUAL)
-        scores[self.wording.fingerprints[left] == self.wording.fingerprints[right]] = 1
+        fingerprints = self.wording.weighed.fingerprints
+        scores[fingerprints[left] == fingerprints[right]] = 1
         return scores * (self.telling[left] & self.telling[right])
 
 

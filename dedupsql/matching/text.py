@@ -25,6 +25,11 @@ def as_text(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     return values.cast(pa.large_string())
 
 
+def hashes(values: pa.Array) -> Ints:
+    """64 bits for each value, the same in any table."""
+    return steps.run("hash_exactly", {"items": pa.table({"value": values})})["hash"].to_numpy().view(np.int64)
+
+
 def split_words(text: pa.Array) -> tuple[Ints, pa.Array]:
     """The normalised words of all values, end to end, and where each value's words start."""
     pieces = pc.ascii_split_whitespace(_folded(text.fill_null("")))

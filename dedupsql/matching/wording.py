@@ -6,13 +6,13 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from dedupsql.arrays import Ints
 from dedupsql.matching.alignment import Aligner, WordsLeaf
+from dedupsql.matching.census import Census
 from dedupsql.matching.closeness import ClosenessLeaf
 from dedupsql.matching.leaves import Leaf
 from dedupsql.matching.measures import TABLE_MEASURES
 from dedupsql.matching.readings import read_words
-from dedupsql.matching.words import Words, weigh
+from dedupsql.matching.words import Weighed, Words, weigh
 from dedupsql.memory import release_memory
 from dedupsql.model.format import Field
 from dedupsql.progress import batches, in_parallel
@@ -24,8 +24,9 @@ BATCH = 131_072
 class Wording:
     """Nothing is read until it is asked for: a model that compares all pairs by other measures never needs words."""
 
-    def __init__(self, tree: Node, fields: Sequence[Field]) -> None:
-        self.tree = tree
+    def __init__(self, tree: Node, fields: Sequence[Field], census: Census | None = None) -> None:
+        self.tree, self._census = tree, census
+        self.table_rows = census.rows if census else len(tree.offsets) - 1
         compared = [(tree.find(field.path, "model"), field) for field in fields if field.weight]
         first = {node.path: field for node, field in reversed(compared) if field.joined or node.values is not None}
         # In the table's order, which neither a column's name nor an edit to the model changes.
@@ -36,29 +37,29 @@ class Wording:
 
     @property
     def words(self) -> Words:
-        return self._read[0]
-
-    @property
-    def fingerprints(self) -> Ints:
-        """Equal for rows that hold the same words in the same places."""
-        return self._read[2]
+        return self.weighed.words
 
     def leaves(self, fields: Sequence[Field]) -> dict[Field, Leaf]:
         """The leaves of those fields whose measures depend on the whole table."""
         leaves: dict[Field, Leaf] = {}
-        aligner = cache(lambda number: Aligner(self.words, self._read[1], number))
+        aligner = cache(lambda number: Aligner(self.words, self._spellings, number))
         for field in fields:
             if field.measure == "closeness":
-                leaves[field] = ClosenessLeaf(field, self.tree.find(field.path))
+                node = self.tree.find(field.path)
+                leaves[field] = ClosenessLeaf(field, node, self._census.ranks[node.path] if self._census else None)
             elif field.measure in TABLE_MEASURES:
                 leaves[field] = WordsLeaf(aligner(self.number(field)), field)
         return leaves
 
     @cached_property
-    def _read(self) -> tuple[Words, NDArray[np.object_], Ints]:
+    def weighed(self) -> Weighed:
         slices = batches(len(self.tree.offsets) - 1, BATCH)
         tasks = [(field, node, rows) for field, node in self._read_by for rows in slices]
         parts = in_parallel("reading words", lambda task: read_words(*task), tasks)
-        words, spellings, fingerprints = weigh(parts, len(self._read_by))
+        weighed = weigh(parts, len(self._read_by), self._census)
         release_memory()
-        return words, spellings.to_numpy(zero_copy_only=False), fingerprints
+        return weighed
+
+    @cached_property
+    def _spellings(self) -> NDArray[np.object_]:
+        return self.weighed.spellings.to_numpy(zero_copy_only=False)

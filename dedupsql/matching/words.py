@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from dedupsql.arrays import Bools, Floats, Ints, codes_of, offsets_of
 from dedupsql.kernels import AHEAD, kernel, kernel_helper, prefetch
+from dedupsql.matching.census import Census
 from dedupsql.matching.readings import FieldWords
+from dedupsql.matching.text import hashes
 from dedupsql.memory import release_memory
 from dedupsql.progress import in_parallel
 
@@ -59,8 +61,16 @@ class Words(NamedTuple):
         return self.offsets[field + 1 :: self.fields] - self.offsets[field : -1 : self.fields]
 
 
-def weigh(parts: list[FieldWords], fields: int) -> tuple[Words, pa.Array, Ints]:
-    """All words in one vocabulary, its spellings, and a fingerprint of each row's words in their places.
+class Weighed(NamedTuple):
+    words: Words
+    spellings: pa.Array  # this and the next two: per word of the vocabulary
+    tokens: Ints  # a hash of its spelling
+    alike: Ints  # how many of its first holders look like the one before
+    fingerprints: Ints  # equal for rows that hold the same words in the same places
+
+
+def weigh(parts: list[FieldWords], fields: int, census: Census | None = None) -> Weighed:
+    """All words in one vocabulary.
 
     `parts` holds batches of rows, field after field. It is emptied, to free their memory.
     """
@@ -71,24 +81,29 @@ def weigh(parts: list[FieldWords], fields: int) -> tuple[Words, pa.Array, Ints]:
     cursors, sizes = offsets_of(sizes.sum(axis=1))[:-1], sizes.T.copy()
     parts.clear()
     release_memory()
+
+    def hashed() -> tuple[Ints, Ints]:
+        tokens = hashes(spellings)
+        return tokens, kernel(_fingerprints, 2 * len(codes))(sizes, codes, cursors.copy(), tokens)
+
     tasks: list[Callable[[], Any]] = [
         lambda: kernel(_interleave, 10 * len(codes))(sizes, codes, cursors.copy(), len(spellings)),
-        lambda: kernel(_fingerprints, 2 * len(codes))(sizes, codes, cursors.copy()),
+        hashed,
         lambda: _vocabulary(spellings),
     ]
-    (offsets, word, repeats, holders, alike), fingerprints, vocabulary = in_parallel("weighing words", call, tasks)
+    laid_out, (tokens, fingerprints), vocabulary = in_parallel("weighing words", call, tasks)
+    (offsets, word, repeats, holders, alike), rows = laid_out, len(sizes)
+    if census:
+        rows, holders[word], alike[word] = census.rows, census.holders, census.alike
     # The words of an entity with many rows are rare all the same: rows that look alike count as one holder.
     chance_alike = np.maximum(alike - 2, 0) / np.clip(holders - 1, 1, HOLDERS_TRIED)
     entities = holders / (1 + chance_alike * np.maximum(holders - 1, 0))
     imagined = IMAGINED_ROWS * np.exp(-2 - INFORMATION_PER_BYTE * pc.binary_length(spellings).to_numpy())
-    information = np.log((len(sizes) + IMAGINED_ROWS) / (np.maximum(entities - 1, 1) + imagined))
-    information *= 1 - (np.maximum(entities - 2, 0) / (len(sizes) + 3)) ** 2  # yet a word in every row is not rare
+    information = np.log((rows + IMAGINED_ROWS) / (np.maximum(entities - 1, 1) + imagined))
+    information *= 1 - (np.maximum(entities - 2, 0) / (rows + 3)) ** 2  # yet a word in every row is not rare
     weight = information.astype(np.float32)[word] / repeats
-    return (
-        Words(fields, offsets, word, weight, (vocabulary["length"] > 1)[word], holders, vocabulary),
-        spellings,
-        fingerprints,
-    )
+    words = Words(fields, offsets, word, weight, (vocabulary["length"] > 1)[word], holders, vocabulary)
+    return Weighed(words, spellings, tokens, alike, fingerprints)
 
 
 def _vocabulary(spellings: pa.Array) -> Vocabulary:
@@ -130,14 +145,16 @@ def hash_step(value: int, character: int) -> int:
     return (value * 1_000_003 + int(character)) % HASH_PRIME
 
 
-def _fingerprints(sizes: Ints, codes: Ints, cursors: Ints) -> Ints:
+def _fingerprints(sizes: Ints, codes: Ints, cursors: Ints, tokens: Ints) -> Ints:
     fingerprints = np.empty(len(sizes), np.int64)
     for row in range(len(sizes)):
         high = low = 1  # two hashes of 31 bits
         for field in range(sizes.shape[1]):
             for place in range(cursors[field], cursors[field] + sizes[row, field]):
-                high = (high * 950_706_376 + int(codes[place]) + 1) % HASH_PRIME
-                low = (low * 742_938_285 + int(codes[place]) + 1) % HASH_PRIME
+                prefetch(tokens, codes[min(place + AHEAD, len(codes) - 1)])
+                token = int(tokens[codes[place]])
+                high = (high * 950_706_376 + (token >> 32 & HASH_PRIME)) % HASH_PRIME
+                low = (low * 742_938_285 + (token & HASH_PRIME)) % HASH_PRIME
             high, low = high * 950_706_376 % HASH_PRIME, low * 742_938_285 % HASH_PRIME
             cursors[field] += sizes[row, field]
         fingerprints[row] = high << 31 | low

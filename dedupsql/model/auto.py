@@ -8,11 +8,11 @@ import numpy as np
 from dedupsql.arrays import Floats, Ints, distinct_pairs
 from dedupsql.edges import Edges, Examples
 from dedupsql.grouping.problem import Rules
-from dedupsql.matching.candidates import Index
+from dedupsql.matching.candidates import Neighbours, sources
 from dedupsql.matching.wording import Wording
 from dedupsql.model import weights
 from dedupsql.model.format import Field, Model
-from dedupsql.model.sample import Compared, Sample, compare, neighbourhoods, similarities
+from dedupsql.model.sample import Compared, Sample, compare, sample_of, seed_count, similarities
 from dedupsql.model.teaching import taught
 from dedupsql.model.threshold import Cut, cut, joins
 
@@ -22,12 +22,12 @@ ENOUGH_MATCHES = 500  # to learn how little overlap a match can have
 MATCHES_RISKED = 0.002  # most of them are found again through a third row
 
 
-def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules, examples: Examples) -> Model:
-    rows = len(index.source)
+def fit(described: Sequence[Field], wording: Wording, near: Neighbours, rules: Rules, examples: Examples) -> Model:
+    rows, source = wording.table_rows, sources(rules)
     fields = [field for field in described if field.weight]
     typical = weights.profile(wording, fields)
     fields = weights.tolerant(fields, typical, rows)
-    random_pairs = distinct_pairs(*np.random.default_rng(0).integers(0, max(rows, 1), (2, RANDOM_PAIRS)))
+    random_pairs = distinct_pairs(*np.random.default_rng(0).integers(0, max(seed_count(rows), 1), (2, RANDOM_PAIRS)))
     by_chance = compare(wording.leaves(fields), *random_pairs)
     fields = [
         weights.cut_off(field, pairs, wording, *random_pairs) if numbered else field
@@ -36,13 +36,13 @@ def fit(described: Sequence[Field], wording: Wording, index: Index, rules: Rules
     surprise = weights.surprise(typical, [pairs.above(f.cutoff) for f, pairs in zip(fields, by_chance, strict=True)])
     fields = weights.weighted(fields, surprise)
 
-    sample = neighbourhoods(index, wording, rules)
+    sample = sample_of(near, wording, rules)
     compared = compare(wording.leaves(fields), sample.left, sample.right)
     least = _least_midpoint(rows, surprise, typical)
 
     def cut_under(fields: list[Field], burden: float = 1.0) -> Cut:
         scored = Edges(sample.left, sample.right, similarities(fields, compared))
-        return cut(joins(scored, index.source, sample.counted), least, burden)
+        return cut(joins(scored, source, sample.counted), least, burden)
 
     def likely_matches(vetoes: list[Field]) -> list[Compared]:
         pairs = cut_under(fields + vetoes).likely_matches

@@ -29,7 +29,7 @@ UUID = r"^[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}$"
 COUNTER = r"^[\pL_#-]{0,12}(?P<count>\d{1,15})$"
 
 
-def describe(tree: Node, paths: list[str]) -> tuple[Field, ...]:
+def describe(tree: Node, paths: list[str], table_rows: int) -> tuple[Field, ...]:
     """A field for each path. Its weight is 0 if it cannot help, and otherwise still to be fitted."""
     nodes = [tree.find(path) for path in paths]
     rows = min(len(tree.offsets) - 1, SAMPLE)
@@ -38,7 +38,7 @@ def describe(tree: Node, paths: list[str]) -> tuple[Field, ...]:
     # Without its key, a table of categories alone would be nothing but duplicates.
     can_spare_keys = sum(len(values) >= min(rows / 5, 50) for _, values in by_row) > 1
     is_useful = [
-        not (_is_constant(node, len(values)) or (can_spare_keys and _is_key(node, sample, len(values))))
+        not (_is_constant(node, len(values)) or (can_spare_keys and _is_key(node, sample, len(values), table_rows)))
         for node, sample, (_, values) in zip(nodes, samples, by_row, strict=True)
     ]
     fields = []
@@ -77,13 +77,12 @@ def _is_constant(node: Node, distinct_in_sample: int) -> bool:
     return distinct_in_sample <= most and pc.count_distinct(normalise(as_text(node.values).unique())).as_py() <= most
 
 
-def _is_key(node: Node, sample: pa.Array, distinct_in_sample: int) -> bool:
+def _is_key(node: Node, sample: pa.Array, distinct_in_sample: int, table_rows: int) -> bool:
     """Whether the field only counts or tags the rows."""
-    rows = len(node.row_offsets) - 1
-    if node.row_offsets[-1] != rows or not 0 < distinct_in_sample == len(sample):
+    if node.row_offsets[-1] != len(node.row_offsets) - 1 or not 0 < distinct_in_sample == len(sample):
         return False
     counts = pc.struct_field(pc.extract_regex(sample, COUNTER), "count").cast(pa.int64())
-    return _share(sample, UUID) == 1 if counts.null_count else np.ptp(counts.to_numpy()) < 1.5 * rows
+    return _share(sample, UUID) == 1 if counts.null_count else np.ptp(counts.to_numpy()) < 1.5 * table_rows
 
 
 def _by_row(node: Node, sample: pa.Array, rows: int) -> tuple[Ints, pa.Array]:

@@ -1,6 +1,6 @@
 """A sample of pairs, whose fields are compared once, so that the network can score them under many models."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from dedupsql.arrays import Bools, Floats, Ints, pair_keys
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed
-from dedupsql.matching.candidates import Index, Neighbours, neighbours
+from dedupsql.matching.candidates import Neighbours, overlaps
 from dedupsql.matching.leaves import Leaf
 from dedupsql.matching.network import Network
 from dedupsql.matching.wording import Wording
@@ -29,17 +29,23 @@ class Sample(NamedTuple):
     counted: Bools  # the other pairs are there to show how these lie in their groups
 
 
-def neighbourhoods(index: Index, wording: Wording, rules: Rules) -> Sample:
-    """The candidates of the first rows, which are as good as random, and those of their two closest."""
-    rows = len(index.source)
-    seeds = rows if rows <= WHOLE_TABLE else SEEDS
-    found = neighbours(index, wording.words, np.arange(seeds))
+def seed_count(table_rows: int) -> int:
+    """The model is fitted around so many of the first rows, which are as good as random."""
+    return table_rows if table_rows <= WHOLE_TABLE else SEEDS
+
+
+def neighbourhoods(neighbours_of: Callable[[Ints], Neighbours], table_rows: int) -> Neighbours:
+    """The candidates of the seeds, and those of their two closest."""
+    found = neighbours_of(np.arange(seeds := seed_count(table_rows)))
     is_closest = np.arange(len(found.left)) - np.searchsorted(found.left, found.left) < 2
-    beyond = neighbours(index, wording.words, np.unique(found.right[is_closest & (found.right >= seeds)]))
-    left, right, keys, overlap = Neighbours.joined([found, beyond])
-    once = np.unique(pair_keys(left, right), return_index=True)[1]
-    once = once[allowed(rules, left[once], right[once])]
-    return Sample(left[once], right[once], keys[once], overlap[once], np.minimum(left, right)[once] < seeds)
+    return Neighbours.joined([found, neighbours_of(np.unique(found.right[is_closest & (found.right >= seeds)]))])
+
+
+def sample_of(found: Neighbours, wording: Wording, rules: Rules) -> Sample:
+    found = found.where(np.unique(pair_keys(found.left, found.right), return_index=True)[1])
+    left, right, keys = found.where(allowed(rules, found.left, found.right))
+    counted = np.minimum(left, right) < seed_count(wording.table_rows)
+    return Sample(left, right, keys, overlaps(wording.words, left, right), counted)
 
 
 @dataclass

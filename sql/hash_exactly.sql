@@ -1,0 +1,1 @@
+SELECT hash(value) AS hash FROM items
