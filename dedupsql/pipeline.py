@@ -99,15 +99,18 @@ def match(records: Records, options: Options, model: Model | None, scored: Edges
     checked = checked_expressions(records.named, records.ids, options)
     problem_of = partial(Problem, records.named, records.ids, options, rules, checked=checked)
     if options.edges is not None:
-        threshold = GIVEN_EDGES_THRESHOLD if options.threshold is None else options.threshold
         edges = given_edges(options.edges, records.ids)
-        return Matching(records, problem_of(edges, threshold), None)
+        return Matching(records, problem_of(edges, threshold_of_given_edges(options)), None)
     matcher = Matcher(records, rules, options, model)
     if scored is None:
         edges = matcher.edges()
     else:
         edges = matcher.completed(scored.where(allowed(rules, scored.left, scored.right)))
     return Matching(records, problem_of(edges, matcher.threshold, matcher.score), matcher)
+
+
+def threshold_of_given_edges(options: Options) -> float:
+    return GIVEN_EDGES_THRESHOLD if options.threshold is None else options.threshold
 
 
 def model_of(rows: pa.Table, options: Options) -> Model:

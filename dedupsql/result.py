@@ -87,11 +87,8 @@ class Result:
 
     def save_model(self, path: str | PathLike[str]) -> None:
         """Write the model as TOML, for the option `model`."""
-        if self.model is None:
-            raise DedupError("There is no model to save, as the edges were given.")
         _check_output(self._finished, path)
-        with atomically(fspath(path)) as draft:
-            draft.write_text(dumps(self.model), encoding="utf-8")
+        write_model(self.model, path)
 
     def save(self, name: str, *, replace: bool = False) -> None:
         """Create NAME_rows, NAME_groups, NAME_edges, NAME_model and, with previous, NAME_changes: all, or none."""
@@ -136,6 +133,13 @@ class Reconciliation:
 
     def __repr__(self) -> str:
         return f"<dedupsql.Reconciliation\n{self._finished.outcome}>"
+
+
+def write_model(model: Model | None, path: str | PathLike[str]) -> None:
+    if model is None:
+        raise DedupError("There is no model to save, as the edges were given.")
+    with atomically(fspath(path)) as draft:
+        draft.write_text(dumps(model), encoding="utf-8")
 
 
 def _check_output(finished: Finished, path: str | PathLike[str]) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from dedupsql.progress import cores
+
 log = logging.getLogger("dedupsql.sql")
 
 
@@ -35,7 +37,9 @@ def render(name: str, /, **fragments: str) -> str:
 
 def connect() -> duckdb.DuckDBPyConnection:
     """A private database that sees only what is handed to it: no files, no network, no Python variables."""
-    return duckdb.connect(config={"enable_external_access": False, "python_enable_replacements": False})
+    return duckdb.connect(
+        config={"enable_external_access": False, "python_enable_replacements": False, "threads": cores()}
+    )
 
 
 @cache

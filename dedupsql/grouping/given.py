@@ -54,5 +54,9 @@ def _rows(given: pa.Array, ids: pa.Array) -> Ints:
 def _known_rows(option: str, given: pa.Array, ids: pa.Array) -> Ints:
     rows = _rows(given, ids)
     for missing in np.flatnonzero(rows < 0)[:1]:
-        raise DedupError(f'{option}: no row has the id "{given[missing]}". Remove it, or check the option id.')
+        raise unknown_id(option, given[missing])
     return rows
+
+
+def unknown_id(option: str, given: object) -> DedupError:
+    return DedupError(f'{option}: no row has the id "{given}". Remove it, or check the option id.')

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from inspect import Parameter, getdoc, signature
 from os import PathLike, fspath
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from dedupsql.errors import DedupError
 from dedupsql.interfaces.call import Input, Job
 from dedupsql.interfaces.jobs import DEDUP, EXPLAIN, PAIRS
-from dedupsql.interfaces.tables import Finished, finish, lent, load
+from dedupsql.interfaces.tables import Finished, finish, is_on_spark, lent, load
 from dedupsql.interfaces.workflow_jobs import CHANGES, GOLDEN, LINK, RECONCILE
 from dedupsql.options import EvaluateOptions, ReadOptions
 from dedupsql.result import Reconciliation, Result
@@ -40,7 +40,14 @@ def dedup(source: Any, con: DuckDBPyConnection | None = None, **options: Any) ->
     """Group the rows that stand for the same thing.
 
     `source` is the name of a table or view on `con`, a file, a DataFrame, an Arrow table or a relation.
+    A Spark DataFrame gives a result of Spark DataFrames.
     """
+    if is_on_spark(source):
+        from dedupsql.interfaces import spark
+
+        if con is not None:
+            raise DedupError("con: this option does not work on Spark. Leave it out.")
+        return cast(Result, spark.dedup(source, options))
     return Result(_run(DEDUP, [source], con, options))
 
 

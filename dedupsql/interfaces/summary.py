@@ -11,10 +11,11 @@ from dedupsql.pipeline import Matching, Outcome
 class Summary:
     rows: int
     threshold: float
-    comparisons: int
+    comparisons: int | None  # not counted on Spark
     skipped_ids: int  # named by same or different, but not among the rows
     groups: int | None = None
     broken_groups: int | None = None  # that do not satisfy such_that
+    cut_links: int = 0  # on Spark, to keep each task within its share
 
     def __str__(self) -> str:
         figures = {
@@ -24,6 +25,7 @@ class Summary:
             "threshold": round(self.threshold, 3),
             "comparisons": self.comparisons,
             "skipped ids": self.skipped_ids or None,
+            "cut links": self.cut_links or None,
         }
         return "; ".join(f"{name}: {figure:,}" for name, figure in figures.items() if figure is not None)
 

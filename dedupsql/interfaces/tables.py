@@ -34,8 +34,16 @@ class Loaded(NamedTuple):
     snapshot: pa.Table | DuckDBPyRelation  # what the user gets back; a relation has its rows numbered
 
 
+def is_on_spark(source: Any) -> bool:
+    return "pyspark.sql" in sys.modules and isinstance(source, sys.modules["pyspark.sql"].DataFrame)
+
+
 def load(given: Input, con: DuckDBPyConnection) -> Loaded:
     source = given.source
+    if is_on_spark(source):  # which would else be collected, whatever its size
+        raise DedupError(
+            "Only dedup() runs on Spark, on a Spark source. If this DataFrame is small, pass its toArrow()."
+        )
     if given.path:
         source = interruptibly(partial(read_file, given.path, given.reading))
     elif isinstance(source, str):

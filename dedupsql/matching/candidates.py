@@ -4,13 +4,13 @@ Rows that share a key meet, and each row keeps the few with which it shares the 
 only its neighbours in the key's list.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dedupsql.arrays import Bools, Floats, Ints, offsets_of
 from dedupsql.grouping.problem import Rules
-from dedupsql.kernels import AHEAD, kernel, prefetch
+from dedupsql.kernels import AHEAD, kernel, kernel_helper, prefetch
 from dedupsql.matching.keys import MEETINGS, MOST_KEYS, KeyLists, key_lists
 from dedupsql.matching.words import Words
 from dedupsql.progress import batches, in_parallel
@@ -26,7 +26,7 @@ class Index(NamedTuple):
 
     rows: Ints  # key after key
     stretch_offsets: Ints  # row r has the stretches stretch_offsets[r]:stretch_offsets[r + 1]
-    stretches: Ints  # each is start << 16 | length << 8 | worth, where a rarer key is worth more
+    stretches: Ints  # each is a packed start, length and worth, where a rarer key is worth more
     source: Ints  # per row: rows of one source never meet; -1 for none
 
 
@@ -99,6 +99,16 @@ def overlaps(words: Words, left: Ints, right: Ints) -> Floats:
     return np.concatenate(in_parallel("finding candidates", of_batch, batches(len(left), 4 * BATCH)))
 
 
+@kernel_helper
+def packed(start: Any, length: Any, worth: Any) -> Any:
+    return start << 16 | length << 8 | worth
+
+
+@kernel_helper
+def unpacked(stretch: Any) -> tuple[Any, Any, Any]:
+    return stretch >> 16, stretch >> 8 & 255, stretch & 255
+
+
 def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_sizes: Ints, reach: int) -> None:
     stop = 0
     for size in key_sizes:
@@ -107,7 +117,7 @@ def _fill_stretches(stretches: Ints, cursors: Ints, rows: Ints, key_sizes: Ints,
         for entry in range(start, stop):
             prefetch(cursors, rows[min(entry + 4 * AHEAD, len(rows) - 1)])
             prefetch(stretches, cursors[rows[min(entry + 2 * AHEAD, len(rows) - 1)]])
-            stretches[cursors[rows[entry]]] = min(max(entry - reach, start), stop - length) << 16 | length << 8 | worth
+            stretches[cursors[rows[entry]]] = packed(min(max(entry - reach, start), stop - length), length, worth)
             cursors[rows[entry]] += 1
 
 
@@ -125,8 +135,8 @@ def _best_met(index: Index, rows: Ints, least_keys: int, most: int) -> Ints:
             soon = stretches[min(stretch + AHEAD, len(stretches) - 1)]
             prefetch(in_common, listed[soon >> 16])
             prefetch(in_common, listed[(soon >> 16) + 1])
-            start, worth = stretches[stretch] >> 16, stretches[stretch] & 255
-            for entry in range(start, start + (stretches[stretch] >> 8 & 255)):
+            start, length, worth = unpacked(stretches[stretch])
+            for entry in range(start, start + length):
                 other = met[meetings] = listed[entry]
                 meetings += int(in_common[other] == 0)
                 in_common[other] += worth

@@ -34,15 +34,15 @@ def register_measure(name: str, function: Callable[[str, str], float]) -> None:
         raise DedupError(f'"{name}" is a built-in measure. Register yours under another name.')
     if not callable(function):
         raise DedupError(f'measure "{name}": {function!r} is not a function of two strings.')
-    _registered[name] = Measure(_as_written, partial(_by_function, name, function), symmetric=False)
+    registered[name] = Measure(_as_written, partial(_by_function, name, function), symmetric=False)
 
 
 def measure_names() -> list[str]:
-    return [*BUILT_IN, *_registered]
+    return [*BUILT_IN, *registered]
 
 
 def find_measure(name: str, place: str = "") -> Measure:
-    known = BUILT_IN | _registered
+    known = BUILT_IN | registered
     if (name := resolve("measure", name, [*known, *TABLE_MEASURES], place)) in TABLE_MEASURES:
         raise DedupError(f'{place or "measure"}: "{name}" depends on the whole table, so only a model can name it.')
     return known[name]
@@ -198,4 +198,4 @@ BUILT_IN = {
     "number": Measure(_trimmed, _by_number),
     "date": Measure(_trimmed, _by_date),
 }
-_registered: dict[str, Measure] = {}
+registered: dict[str, Measure] = {}

@@ -23,7 +23,7 @@ from dedupsql.progress import in_parallel
 IMAGINED_ROWS = 300
 INFORMATION_PER_BYTE = 1.6
 MOST_WORDS = 2_000  # of one value are compared
-HOLDERS_TRIED, WORDS_TRIED = 16, 64
+HOLDERS_TRIED, WORDS_TRIED, ALIKE_BY_CHANCE = 16, 64, 2
 HASH_PRIME = 2**31 - 1
 
 
@@ -96,7 +96,7 @@ def weigh(parts: list[FieldWords], fields: int, census: Census | None = None) ->
     if census:
         rows, holders[word], alike[word] = census.rows, census.holders, census.alike
     # The words of an entity with many rows are rare all the same: rows that look alike count as one holder.
-    chance_alike = np.maximum(alike - 2, 0) / np.clip(holders - 1, 1, HOLDERS_TRIED)
+    chance_alike = np.maximum(alike - ALIKE_BY_CHANCE, 0) / np.clip(holders - 1, 1, HOLDERS_TRIED)
     entities = holders / (1 + chance_alike * np.maximum(holders - 1, 0))
     imagined = IMAGINED_ROWS * np.exp(-2 - INFORMATION_PER_BYTE * pc.binary_length(spellings).to_numpy())
     information = np.log((rows + IMAGINED_ROWS) / (np.maximum(entities - 1, 1) + imagined))

@@ -16,7 +16,7 @@ from dedupsql.sources.shred import shred
 
 @pytest.fixture(autouse=True)
 def no_measure_outlives_its_test(monkeypatch):
-    monkeypatch.setattr(measures, "_registered", {})
+    monkeypatch.setattr(measures, "registered", {})
 
 
 def between(name, left, right):

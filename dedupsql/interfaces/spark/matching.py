@@ -1,0 +1,89 @@
+"""From candidates to scored pairs. The driver fits the model, on the same bounded sample as a single machine."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from dedupsql.arrays import Ints
+from dedupsql.grouping.given import unknown_id
+from dedupsql.grouping.rules import MAX_EXAMPLES, build_rules
+from dedupsql.interfaces.spark.plan import Plan
+from dedupsql.interfaces.spark.tasks import Columns, fetched, in_tasks, settled
+from dedupsql.matching.candidates import Neighbours
+from dedupsql.matching.matcher import Matcher, fitted_model, with_threshold
+from dedupsql.matching.wording import Wording
+from dedupsql.model.fields import SAMPLE, describe
+from dedupsql.model.format import Model
+from dedupsql.model.sample import neighbourhoods, seed_count
+
+
+def with_fields(plan: Plan, rows: DataFrame) -> Plan:
+    if plan.model:
+        return replace(plan, fields=plan.model.fields)
+    records, _ = plan.records(rows.where(F.col("row") < SAMPLE).toArrow())
+    return replace(plan, fields=describe(records.tree, records.paths, plan.rows))
+
+
+def with_model(plan: Plan, rows: DataFrame, near: DataFrame) -> Plan:
+    return replace(plan, model=with_threshold(plan.model or _fitted(plan, rows, near), plan.options.threshold))
+
+
+def _fitted(plan: Plan, rows: DataFrame, near: DataFrame) -> Model:
+    def neighbours_of(wanted: Ints) -> Neighbours:
+        found = _among(near, "left", pa.array(wanted)).sort_by(
+            [("left", "ascending"), ("keys", "descending"), ("right", "ascending")]
+        )
+        return Neighbours(*(found[name].to_numpy() for name in Neighbours._fields))
+
+    found, options = neighbourhoods(neighbours_of, plan.rows), plan.options
+    wanted = [np.arange(seed_count(plan.rows)), found.left, found.right]
+    for sets in (options.same, options.different):
+        if sets is not None:
+            examples = sets.sort_by("set_id")["id"][: 2 * MAX_EXAMPLES]
+            wanted.append(_among(rows.select("id", "row"), "id", examples)["row"].to_numpy())
+    records, numbers = plan.records(_among(rows, "row", pa.array(np.unique(np.concatenate(wanted)))))
+    left, right = np.searchsorted(numbers, [found.left, found.right]).astype(np.int32)
+    wording, rules = (
+        Wording(records.tree, plan.fields, records.census),
+        build_rules(records.named, records.ids, options),
+    )
+    return fitted_model(plan.fields, wording, Neighbours(left, right, found.keys), rules, options, records.ids)
+
+
+def _among(frame: DataFrame, column: str, values: pa.Array) -> pa.Table:
+    wanted = frame.sparkSession.createDataFrame(pa.table({column: values}), frame.select(column).schema)
+    return frame.join(F.broadcast(wanted), column, "semi").toArrow()
+
+
+def scored(plan: Plan, rows: DataFrame, near: DataFrame, copies: DataFrame) -> DataFrame:
+    """The columns of `Edges`."""
+    assert plan.model
+    pairs = near.where(F.col("keys") > plan.model.least_keys).select("left", "right", F.lit(False).alias("is_copy"))
+    pairs = pairs.union(copies.select("row", "original", F.lit(True)))
+    # By the later row, so that the two directions of a pair meet, and the copies of one row do not.
+    pairs = pairs.withColumn("task", F.greatest("left", "right") % plan.tasks_for(pairs.count()))
+    ends = fetched(rows.drop("usable", "fingerprint", "block", "source", "initial", "position"), pairs, "left", "right")
+    return settled(in_tasks(partial(_scored, plan), "left long, right long, score double", ends, pairs))
+
+
+def _scored(plan: Plan, rows: pa.Table, pairs: pa.Table) -> Columns:
+    records, numbers = plan.records(rows)
+    matcher = Matcher(records, build_rules(records.named, records.ids, plan.options), plan.options, plan.model)
+    ends, is_copy = np.searchsorted(numbers, [pairs["left"], pairs["right"]]), pairs["is_copy"].to_numpy()
+    left, right, score = matcher.of_candidates(*ends[:, ~is_copy], *ends[:, is_copy])
+    return {"left": numbers[left], "right": numbers[right], "score": score}
+
+
+def given_pairs(rows: DataFrame, edges: DataFrame) -> DataFrame:
+    """The user's edges, with the row of each id. A score that is no number is left for a task to refuse."""
+    for given, end in (("id_a", "left"), ("id_b", "right")):
+        ids = rows.select(F.col("id").alias(given), F.col("row").alias(end))
+        edges = edges.withColumn(given, F.col(given).cast("string")).join(ids, given, "left")
+    edges = settled(edges.withColumns({"given": F.col("score"), "score": F.col("score").try_cast("double")}))
+    for edge in edges.where("left IS NULL OR right IS NULL").take(1):
+        raise unknown_id("edges", edge.id_a if edge.left is None else edge.id_b)
+    return edges

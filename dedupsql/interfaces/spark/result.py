@@ -1,0 +1,121 @@
+"""What `dedupsql.dedup` returns for a Spark DataFrame."""
+
+import logging
+from functools import cached_property
+from os import PathLike
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import NumericType
+
+from dedupsql import pipeline
+from dedupsql.errors import resolve
+from dedupsql.interfaces import totals
+from dedupsql.interfaces.spark.grouping import Grouped
+from dedupsql.interfaces.spark.plan import SHARE_SETTING, Plan
+from dedupsql.interfaces.spark.table import alias
+from dedupsql.interfaces.spark.tasks import numbered
+from dedupsql.interfaces.summary import Summary
+from dedupsql.model.format import Model, loads
+from dedupsql.result import write_model
+
+log = logging.getLogger("dedupsql")
+
+
+class SparkResult:
+    """The DataFrames are snapshots: later changes to the source do not reach them."""
+
+    def __init__(self, plan: Plan, source: DataFrame, grouped: Grouped) -> None:
+        self._plan, self._source, (self._found, self._parted, self.cut_links) = plan, source, grouped
+        self.options = plan.options
+        self._added = pipeline.added_columns(plan.options, [])
+        if self.cut_links:
+            log.warning(
+                f"{self.cut_links:,} links were cut, weakest first, so that no task got more than its share of "
+                f"{plan.share:,} rows. To keep more of them, raise {SHARE_SETTING}."
+            )
+
+    @cached_property
+    def model(self) -> Model | None:
+        """None when the edges were given."""
+        if not self._plan.rows:
+            return pipeline.pairs(self._plan.outline, self.options).model
+        text = self._found.where("position = 0").select("model").collect()[0].model
+        return text and loads(text)
+
+    @property
+    def threshold(self) -> float:
+        return self.model.threshold if self.model else pipeline.threshold_of_given_edges(self.options)
+
+    @cached_property
+    def rows(self) -> DataFrame:
+        """Every input row, in input order, with its group's id, size, score and, with such_that, ok."""
+        found = self._found.join(self._groups.select("first", "id"), "first")
+        rows = self._source.join(found, "position").orderBy("position")
+        names = self._plan.outline.column_names
+        return rows.select(*map(alias, range(len(names))), *self._group_columns).toDF(*names, *self._added)
+
+    @cached_property
+    def groups(self) -> DataFrame:
+        """One row per group: the same four columns, and each aggregate of such_that."""
+        such_that = self.options.such_that
+        kinds = totals.columns(such_that) if isinstance(such_that, str) else {}
+        aggregates = [self._typed(F.col(f"total_{n}"), name, kind) for n, (name, kind) in enumerate(kinds.items())]
+        return self._groups.orderBy("id").select(*self._group_columns, *aggregates).toDF(*self._added, *kinds)
+
+    @cached_property
+    def edges(self) -> DataFrame:
+        """The scored pairs (id_a, id_b, score), best first."""
+        edges = self._found.select("position", F.inline(F.arrays_zip("others", "scores"))).toDF("a", "b", "score")
+        edges = edges if self._parted is None else edges.union(self._parted)
+        key = self._plan.layout.key
+        ids = self._source.select("position", self._column(key) if key else F.col("position") + 1)
+        edges = edges.join(ids.toDF("a", "id_a"), "a").join(ids.toDF("b", "id_b"), "b")
+        return edges.orderBy(F.desc("score"), "a", "b").select("id_a", "id_b", "score")
+
+    @cached_property
+    def summary(self) -> Summary:
+        groups, broken = self._groups.select(F.count("*"), F.count_if(~F.col("ok"))).collect()[0]
+        broken = broken if self.options.such_that else None
+        return Summary(self._plan.rows, self.threshold, None, self._skipped_ids(), groups, broken, self.cut_links)
+
+    def __repr__(self) -> str:
+        return f"<dedupsql.SparkResult {self.summary}>"
+
+    def save_model(self, path: str | PathLike[str]) -> None:
+        """Write the model as TOML on the driver, for the option `model`."""
+        write_model(self.model, path)
+
+    @cached_property
+    def _groups(self) -> DataFrame:
+        firsts = self._found.where("position = first").drop("others", "scores", "model")
+        return numbered(firsts.orderBy("first"), "id")[0].withColumn("id", F.col("id") + 1)
+
+    @property
+    def _group_columns(self) -> list[str]:
+        return ["id", "size", "score", "ok"][: len(self._added)]
+
+    def _column(self, name: str) -> Column:
+        names = self._plan.outline.column_names
+        return F.col(alias(names.index(resolve("column", name, names))))
+
+    def _typed(self, total: Column, name: str, kind: str) -> Column:
+        """As in SQL: a sum, a least or a greatest value takes its type from its column."""
+        summed, picked = totals.origin(str(self.options.such_that), name)
+        if not (path := summed or picked) or "/" in path:
+            return total.cast(kind.replace("VARCHAR", "STRING"))
+        own = self._source.select(self._column(path)).schema[0].dataType
+        if picked:
+            return total.cast(own) if own.simpleString().isalpha() or own.typeName() == "decimal" else total
+        is_number = isinstance(own, NumericType)
+        return total.cast(
+            self._source.select(F.sum(self._column(path))).schema[0].dataType if is_number else "decimal(38, 6)"
+        )
+
+    def _skipped_ids(self) -> int:
+        skipped, key = 0, self._plan.layout.key
+        for sets in (self.options.same, self.options.different):
+            if sets is not None and key:
+                named = self._source.sparkSession.createDataFrame(sets, "set_id string, id string").select("id")
+                skipped += named.subtract(self._source.select(self._column(key).cast("string"))).count()
+        return skipped
