@@ -60,6 +60,13 @@ def components(count: int, left: Ints, right: Ints) -> Ints:
     return connected_components(graph, directed=False)[1]
 
 
+def firsts_of(labels: Ints) -> Ints:
+    """For each item, the first with the same label. Labels lie below the number of items."""
+    first = np.full(len(labels), len(labels), np.int32)
+    np.minimum.at(first, labels, np.arange(len(labels), dtype=np.int32))
+    return first[labels]
+
+
 def pair_keys(left: Ints, right: Ints) -> Ints:
     """One number for each pair of rows, whichever comes first."""
     return np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints
+from dedupsql.arrays import Bools, Floats, Ints, pair_keys
 
 
 class Edges(NamedTuple):
@@ -20,6 +20,10 @@ class Edges(NamedTuple):
 
     def where(self, chosen: Bools | Ints | slice) -> "Edges":
         return Edges(self.left[chosen], self.right[chosen], self.score[chosen])
+
+    def in_order(self) -> "Edges":
+        """Ties between edges follow this order, wherever each was found."""
+        return self.where(np.argsort(pair_keys(self.left, self.right), kind="stable"))
 
     @staticmethod
     def joined(parts: "list[Edges]") -> "Edges":

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from dedupsql.arrays import Ints
+from dedupsql.arrays import Ints, firsts_of
 from dedupsql.edges import Edges
 from dedupsql.errors import DedupError
 from dedupsql.grouping.given import given_edges
@@ -93,19 +93,22 @@ def pairs(rows: pa.Table, options: Options) -> Matching:
     return match(records, options, model)
 
 
-def match(records: Records, options: Options, model: Model | None, scored: Edges | None = None) -> Matching:
-    """`scored` holds the candidate pairs, if they were found and scored elsewhere."""
+def match(
+    records: Records, options: Options, model: Model | None, scored: Edges | None = None, are_complete: bool = False
+) -> Matching:
+    """`scored` holds pairs that were found elsewhere: the candidates, or those and the pairs around the matches."""
     rules = build_rules(records.named, records.ids, options)
     checked = checked_expressions(records.named, records.ids, options)
     problem_of = partial(Problem, records.named, records.ids, options, rules, checked=checked)
     if options.edges is not None:
-        edges = given_edges(options.edges, records.ids)
+        edges = given_edges(options.edges, records.ids) if scored is None else scored
         return Matching(records, problem_of(edges, threshold_of_given_edges(options)), None)
     matcher = Matcher(records, rules, options, model)
     if scored is None:
         edges = matcher.edges()
     else:
-        edges = matcher.completed(scored.where(allowed(rules, scored.left, scored.right)))
+        edges = scored.where(allowed(rules, scored.left, scored.right))
+        edges = edges if are_complete else matcher.completed(edges)
     return Matching(records, problem_of(edges, matcher.threshold, matcher.score), matcher)
 
 
@@ -125,9 +128,8 @@ def _in_input_order(grouping: Grouping, position: Ints, names: list[str]) -> pa.
     record = np.empty(count, np.int64)
     record[position] = np.arange(count)
     label = grouping.label[record]
-    first_row = np.full(count, count)
-    np.minimum.at(first_row, label, np.arange(count))
-    group_id = np.cumsum(first_row[label] == np.arange(count))[first_row[label]]
+    first_row = firsts_of(label)
+    group_id = np.cumsum(first_row == np.arange(count))[first_row]
     weakest_link = grouping.weakest_link[record]
     columns = [group_id, np.bincount(label)[label], pa.array(weakest_link, mask=np.isnan(weakest_link))]
     return pa.table(columns if grouping.ok is None else [*columns, grouping.ok[record]], names)

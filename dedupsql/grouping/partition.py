@@ -22,9 +22,7 @@ MAX_RESCORED_ROWS = 32
 
 
 def group(problem: Problem) -> Grouping:
-    options = problem.options
-    if options.initial is not None:  # under every objective, rows of different initial groups stay apart
-        problem = replace(problem, rules=problem.rules._replace(block=initial_partition(problem)))
+    problem, options = with_initial_partition(problem), problem.options
     if options.such_that is None and options.require is None and objective_name(options):
         return _judged(problem, _by_text(problem), None)
 
@@ -32,6 +30,13 @@ def group(problem: Problem) -> Grouping:
 
     goal = Goal(problem)
     return _judged(problem, _towards(goal, problem), goal.such_that)
+
+
+def with_initial_partition(problem: Problem) -> Problem:
+    """Under every objective, rows of different initial groups stay apart."""
+    if problem.options.initial is None:
+        return problem
+    return replace(problem, rules=problem.rules._replace(block=initial_partition(problem)))
 
 
 def as_grouping(problem: Problem, labels: Ints) -> Grouping:

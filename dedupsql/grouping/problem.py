@@ -12,6 +12,7 @@ from dedupsql.options import Options
 
 if TYPE_CHECKING:
     from dedupsql.grouping.constraint import SqlConstraint
+    from dedupsql.grouping.evidence import Briefing
 
 
 class Rules(NamedTuple):
@@ -34,6 +35,7 @@ class Problem:
     threshold: float
     score: Callable[[Ints, Ints], Floats] | None = None  # scores any pairs, unpruned; None with the user's edges
     checked: Sequence["SqlConstraint"] = ()  # before matching; kept so that their columns are read only once
+    briefing: "Briefing | None" = None  # for the objective evidence, if these are only some of a table's rows
 
 
 class Grouping(NamedTuple):

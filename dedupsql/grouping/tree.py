@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints, owners_of, pair_keys
+from dedupsql.arrays import Bools, Floats, Ints, owners_of
 from dedupsql.edges import Edges
 from dedupsql.grouping.groups import Groups, tally
 from dedupsql.grouping.problem import Rules
@@ -43,7 +43,7 @@ def links(edges: Edges, rules: Rules) -> Edges:
 
 
 def strongest_first(edges: Edges) -> Edges:
-    edges = edges.where(np.argsort(pair_keys(edges.left, edges.right)))
+    edges = edges.in_order()
     return edges.where(np.argsort(-edges.score, kind="stable"))
 
 

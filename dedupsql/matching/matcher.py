@@ -97,7 +97,7 @@ class Matcher:
             edges = Edges.joined([edges, new := self._scored(left[is_new], right[is_new])])
             is_unsettled[:] = False
             is_unsettled[new.left] = is_unsettled[new.right] = True
-        return edges
+        return edges.in_order()
 
     def _neighbours(self) -> tuple[Ints, Ints]:
         count = len(self._original)

@@ -11,7 +11,7 @@ from brute_force import BALANCED, Cases, partition_of, problem_of, sets, solve
 
 from dedupsql import pipeline, progress
 from dedupsql.grouping import evidence
-from dedupsql.grouping.evidence import search
+from dedupsql.grouping.evidence import lessons, search
 from dedupsql.grouping.partition import group
 from dedupsql.options import Options
 
@@ -195,7 +195,8 @@ def test_balances_propose_pairs_that_were_never_compared():
 
 
 def test_what_a_sample_teaches_serves_the_whole_table(monkeypatch):
-    monkeypatch.setattr(evidence, "SAMPLE", 100)
+    for module in (evidence, lessons):
+        monkeypatch.setattr(module, "SEEDS", 100)
     assert LEDGER.exact(LEDGER.found(BALANCED)) > 0.98
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dedupsql.arrays import Bools, Floats, Ints, distinct_pairs, offsets_of, pair_keys, ranges
+from dedupsql.arrays import Bools, Floats, Ints, firsts_of, is_among, offsets_of, pair_keys, ranges
 from dedupsql.edges import Edges
 from dedupsql.grouping.evidence.families import Listed
 from dedupsql.grouping.linkage import link
@@ -30,23 +30,46 @@ class Marks(NamedTuple):
     marks: Ints
 
 
+class Start(NamedTuple):
+    """For each row, the first row of its node, and that of its group by text alone."""
+
+    node: Ints
+    group: Ints
+
+    @staticmethod
+    def of(problem: Problem) -> "Start":
+        edges, rules = problem.edges, problem.rules
+        bonds = edges.where(np.flatnonzero(edges.score >= 1))
+        return Start(firsts_of(link(bonds, 1, rules)), firsts_of(link(edges, problem.threshold, rules)))
+
+
 class Graph:
-    def __init__(self, problem: Problem, by_text: Ints) -> None:
+    """Nodes are in the order of their first rows. With `kept`, it holds only those rows, which are whole groups."""
+
+    def __init__(self, problem: Problem, start: Start, kept: Bools | None = None) -> None:
         self._problem, rules, edges = problem, problem.rules, problem.edges
-        bond = link(edges.where(np.flatnonzero(edges.score >= 1)), 1, rules)
-        self.node_of_row: Ints = (np.cumsum(np.bincount(bond) > 0, dtype=np.int32) - 1)[bond]
-        self.rows = Listed.of_labels(self.node_of_row)
+        rows = np.arange(len(start.node), dtype=np.int32)
+        is_first = start.node == rows
+        if kept is not None:
+            rows, is_first = rows[kept], is_first & kept
+            edges = edges.where(np.flatnonzero(kept[edges.left] & kept[edges.right]))
+        self.node_of_row: Ints = (np.cumsum(is_first, dtype=np.int32) - 1)[start.node]
+        places, offsets = Listed.of_labels(self.node_of_row[rows])
+        self.rows = Listed(rows[places], offsets)
         self.first_row = self.rows.firsts
+        self.labels: Ints = self.node_of_row[start.group[self.first_row]]  # the groups by text alone
         self.block = rules.block[self.first_row]
         carried = self.rows.through(Listed(rules.marks, rules.mark_offsets))
         self.marks = Marks(carried.offsets, carried.members)
-        in_large = (np.bincount(by_text[self.first_row]) > SMALL_GROUP)[by_text]
-        self.edges = self._between_nodes((edges.score > 0) | in_large[edges.left] | in_large[edges.right])
+        self.compared = self.between_nodes(edges)
+        (left, right, score), in_large = self.compared, (np.bincount(self.labels) > SMALL_GROUP)[self.labels]
+        self.edges = self.compared.where(np.flatnonzero((score > 0) | in_large[left] | in_large[right]))
 
-    def compared(self, nodes: Bools, ends: np.ufunc) -> Edges:
-        """The pairs that matching compared, of which either end or both (`ends`) are among these nodes."""
-        rows, edges = nodes[self.node_of_row], self._problem.edges
-        return self._between_nodes(ends(rows[edges.left], rows[edges.right]))
+    def between_nodes(self, edges: Edges) -> Edges:
+        """From edges between rows."""
+        left, right = self.node_of_row[edges.left], self.node_of_row[edges.right]
+        are_two = (left != right) & (self.block[left] == self.block[right])
+        return Edges(left, right, edges.score).where(np.flatnonzero(are_two))
 
     def scored(self, left: Ints, right: Ints) -> Edges:
         """These pairs with their scores, however low. Where the user gave the edges, other pairs score 0."""
@@ -55,19 +78,15 @@ class Graph:
             return Edges(left, right, np.zeros(len(left)))
         return Edges(left, right, score(self.first_row[left], self.first_row[right]))
 
-    def unknown(self, left: Ints, right: Ints) -> tuple[Ints, Ints]:
-        """Those of the pairs that have no score above 0 yet."""
-        left, right = distinct_pairs(left, right)
-        known = np.sort(pair_keys(self.edges.left, self.edges.right)[self.edges.score > 0])
-        keys = pair_keys(left, right)
-        is_new = np.searchsorted(known, keys) == np.searchsorted(known, keys, side="right")
-        return left[is_new], right[is_new]
+    def is_unknown(self, left: Ints, right: Ints) -> Bools:
+        """Whether each pair has no score above 0 yet."""
+        return ~is_among(pair_keys(left, right), pair_keys(self.edges.left, self.edges.right)[self.edges.score > 0])
 
     def add(self, edges: Edges) -> None:
         """Each pair replaces its edge of 0, if it had one."""
         edges, old = edges.where(edges.score > 0), self.edges
         kept = old.score > 0
-        kept[~kept] = ~np.isin(pair_keys(old.left[~kept], old.right[~kept]), pair_keys(edges.left, edges.right))
+        kept[~kept] = ~is_among(pair_keys(old.left[~kept], old.right[~kept]), pair_keys(edges.left, edges.right))
         self.edges = Edges.joined([old.where(kept), edges])
 
     def odds(self, scores: Floats) -> Floats:
@@ -80,11 +99,6 @@ class Graph:
             np.bincount(left, minlength=len(self.block)) + np.bincount(right, minlength=len(self.block))
         )
         return Links(offsets, *kernel(_both_ways, 4 * len(left))(left, right, self.odds(score), offsets))
-
-    def _between_nodes(self, chosen: Bools) -> Edges:
-        left, right, score = self._problem.edges.where(np.flatnonzero(chosen))
-        left, right = self.node_of_row[left], self.node_of_row[right]
-        return Edges(left, right, score).where((left != right) & (self.block[left] == self.block[right]))
 
 
 def links_from(links: Links, nodes: Ints) -> tuple[Ints, Ints, Floats]:

@@ -1,8 +1,9 @@
 """Balances as candidate keys: second chances for pairs that the text ranked too low, or never compared."""
 
 import numpy as np
+import pyarrow as pa
 
-from dedupsql.arrays import Ints, distinct_pairs, ranges
+from dedupsql.arrays import Floats, Ints, codes_of, distinct_pairs, owners_of, ranges
 from dedupsql.edges import Edges
 from dedupsql.grouping.evidence.conditions import Condition
 from dedupsql.grouping.evidence.families import Listed
@@ -13,28 +14,48 @@ NODES_COMPARED = 4  # of each group
 RANDOM_PAIRS, CLOSEST_SHARE, CLOSEST_FEW = 4000, 0.005, 3
 
 
-def proposed(graph: Graph, groups: Listed, conditions: list[Condition]) -> Edges:
-    """New edges between groups that break a condition."""
-    troubled, offsetting = np.zeros(len(graph.block), np.bool_), []
+def proposed(graph: Graph, conditions: list[Condition], floor: float) -> Edges:
+    """New edges, from the floor up, between groups of the text that break a condition."""
+    groups = groups_of(graph)
+    troubled, pairs = np.zeros(len(graph.block), np.bool_), []
     for condition in conditions:
-        holds, left, right = condition.read(groups)
-        failing = np.flatnonzero(~holds & (groups.total(condition.speaks) > 0))
-        troubled[groups.where(failing).members] = True
-        offsetting.append(_offsetting(condition, groups.where(failing), left[failing] / 2 - right[failing] / 2, graph))
-    compared = graph.compared(troubled, np.logical_and)
-    pruned = np.stack([compared.left, compared.right])
-    edges = graph.scored(*graph.unknown(*np.concatenate([pruned, *offsetting], axis=1)))
-    return edges.where(edges.score >= _above_strangers(graph))
+        gaps = gaps_of(condition, groups)
+        failing = groups.where(chosen := np.flatnonzero(~np.isnan(gaps)))
+        troubled[failing.members] = True
+        pairs.append(balancing(condition, failing, *opposite(graph.block[failing.firsts], gaps[chosen])))
+    left, right, score = graph.compared
+    pruned = np.flatnonzero((score == 0) & troubled[left] & troubled[right])
+    edges = _new(graph, *np.concatenate([[left[pruned], right[pruned]], *pairs], axis=1))
+    return edges.where(edges.score >= floor)
 
 
-def _offsetting(condition: Condition, groups: Listed, gaps: np.ndarray, graph: Graph) -> Ints:
-    """Pairs of nodes from two groups whose gaps are about opposite, and that hold together."""
-    block = graph.block[groups.firsts]
+def _new(graph: Graph, left: Ints, right: Ints) -> Edges:
+    left, right = distinct_pairs(left, right)
+    is_new = graph.is_unknown(left, right)
+    return graph.scored(left[is_new], right[is_new])
+
+
+def groups_of(graph: Graph) -> Listed:
+    return Listed.around(np.arange(len(graph.labels)), graph.labels)
+
+
+def gaps_of(condition: Condition, groups: Listed) -> Floats:
+    """By how much each group fails, or NaN."""
+    holds, left, right = condition.read(groups)
+    return np.where(~holds & (groups.total(condition.speaks) > 0), np.nan_to_num(left / 2 - right / 2), np.nan)
+
+
+def opposite(block: Ints, gaps: Floats) -> tuple[Ints, Ints]:
+    """Pairs of groups whose gaps are about opposite."""
     order = np.lexsort((np.abs(gaps), block))
     ones = np.concatenate([order[:-step] for step in range(1, NEAREST + 1)])
     others = np.concatenate([order[step:] for step in range(1, NEAREST + 1)])
-    opposite = (block[ones] == block[others]) & (np.sign(gaps[ones]) * np.sign(gaps[others]) < 0)
-    ones, others = ones[opposite], others[opposite]
+    chosen = (block[ones] == block[others]) & (np.sign(gaps[ones]) * np.sign(gaps[others]) < 0)
+    return ones[chosen], others[chosen]
+
+
+def balancing(condition: Condition, groups: Listed, ones: Ints, others: Ints) -> Ints:
+    """Pairs of nodes, from those pairs of groups that hold together."""
     holds = condition.read(groups.unions(ones, others)).holds
     ones, others, sizes = ones[holds], others[holds], np.minimum(groups.sizes, NODES_COMPARED)
     left, times = ranges(groups.offsets[ones], sizes[ones]), np.repeat(sizes[others], sizes[ones])
@@ -42,9 +63,12 @@ def _offsetting(condition: Condition, groups: Listed, gaps: np.ndarray, graph: G
     return groups.members[np.stack([np.repeat(left, times), right])]
 
 
-def _above_strangers(graph: Graph) -> float:
-    """A score that hardly any two unrelated nodes reach. Below it, a pair has nothing of its own in common."""
-    pairs = distinct_pairs(*np.random.default_rng(0).integers(len(graph.block), size=(2, RANDOM_PAIRS)))
-    scores = np.sort(graph.scored(*graph.unknown(*pairs)).score)
+def above_strangers(graph: Graph, seeds: int) -> float:
+    """A score that hardly any two unrelated nodes of a block reach. Below it, a pair shares nothing of its own."""
+    rng, blocks = np.random.default_rng(0), Listed.of_labels(codes_of(pa.array(graph.block[:seeds]))[0])
+    one = rng.integers(seeds, size=RANDOM_PAIRS)
+    block = owners_of(blocks.offsets)[one]
+    other = rng.integers(blocks.offsets[block], blocks.offsets[block + 1])
+    scores = np.sort(_new(graph, blocks.members[one], blocks.members[other]).score)
     closest = max(CLOSEST_FEW, int(CLOSEST_SHARE * len(scores)))
     return float(scores[-closest]) if len(scores) >= closest else 0.0

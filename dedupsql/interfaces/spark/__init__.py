@@ -28,7 +28,7 @@ def dedup(frame: DataFrame, given: dict[str, Any]) -> SparkResult:
     if edges is None:
         plan, rows, pairs = _matched(plan, rows)
     else:
-        pairs = matching.given_pairs(rows, edges)
+        pairs = matching.given_pairs(plan, rows, edges)
     return SparkResult(plan, source, grouping.in_many_tasks(plan, rows, pairs))
 
 

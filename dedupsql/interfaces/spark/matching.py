@@ -8,11 +8,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from dedupsql.arrays import Ints
-from dedupsql.grouping.given import unknown_id
+from dedupsql.arrays import Ints, whole
+from dedupsql.grouping.given import given_edges, unknown_id
 from dedupsql.grouping.rules import MAX_EXAMPLES, build_rules
 from dedupsql.interfaces.spark.plan import Plan
-from dedupsql.interfaces.spark.tasks import Columns, fetched, in_tasks, settled
+from dedupsql.interfaces.spark.tasks import PAIRS, Columns, among, fetched, in_tasks, settled
 from dedupsql.matching.candidates import Neighbours
 from dedupsql.matching.matcher import Matcher, fitted_model, with_threshold
 from dedupsql.matching.wording import Wording
@@ -34,8 +34,10 @@ def with_model(plan: Plan, rows: DataFrame, near: DataFrame) -> Plan:
 
 def _fitted(plan: Plan, rows: DataFrame, near: DataFrame) -> Model:
     def neighbours_of(wanted: Ints) -> Neighbours:
-        found = _among(near, "left", pa.array(wanted)).sort_by(
-            [("left", "ascending"), ("keys", "descending"), ("right", "ascending")]
+        found = (
+            among(near, "left", wanted)
+            .toArrow()
+            .sort_by([("left", "ascending"), ("keys", "descending"), ("right", "ascending")])
         )
         return Neighbours(*(found[name].to_numpy() for name in Neighbours._fields))
 
@@ -44,8 +46,8 @@ def _fitted(plan: Plan, rows: DataFrame, near: DataFrame) -> Model:
     for sets in (options.same, options.different):
         if sets is not None:
             examples = sets.sort_by("set_id")["id"][: 2 * MAX_EXAMPLES]
-            wanted.append(_among(rows.select("id", "row"), "id", examples)["row"].to_numpy())
-    records, numbers = plan.records(_among(rows, "row", pa.array(np.unique(np.concatenate(wanted)))))
+            wanted.append(among(rows.select("id", "row"), "id", examples).toArrow()["row"].to_numpy())
+    records, numbers = plan.records(among(rows, "row", np.unique(np.concatenate(wanted))).toArrow())
     left, right = np.searchsorted(numbers, [found.left, found.right]).astype(np.int32)
     wording, rules = (
         Wording(records.tree, plan.fields, records.census),
@@ -54,20 +56,14 @@ def _fitted(plan: Plan, rows: DataFrame, near: DataFrame) -> Model:
     return fitted_model(plan.fields, wording, Neighbours(left, right, found.keys), rules, options, records.ids)
 
 
-def _among(frame: DataFrame, column: str, values: pa.Array) -> pa.Table:
-    wanted = frame.sparkSession.createDataFrame(pa.table({column: values}), frame.select(column).schema)
-    return frame.join(F.broadcast(wanted), column, "semi").toArrow()
-
-
 def scored(plan: Plan, rows: DataFrame, near: DataFrame, copies: DataFrame) -> DataFrame:
-    """The columns of `Edges`."""
     assert plan.model
     pairs = near.where(F.col("keys") > plan.model.least_keys).select("left", "right", F.lit(False).alias("is_copy"))
     pairs = pairs.union(copies.select("row", "original", F.lit(True)))
     # By the later row, so that the two directions of a pair meet, and the copies of one row do not.
     pairs = pairs.withColumn("task", F.greatest("left", "right") % plan.tasks_for(pairs.count()))
     ends = fetched(rows.drop("usable", "fingerprint", "block", "source", "initial", "position"), pairs, "left", "right")
-    return settled(in_tasks(partial(_scored, plan), "left long, right long, score double", ends, pairs))
+    return settled(in_tasks(partial(_scored, plan), PAIRS, ends, pairs))
 
 
 def _scored(plan: Plan, rows: pa.Table, pairs: pa.Table) -> Columns:
@@ -78,12 +74,20 @@ def _scored(plan: Plan, rows: pa.Table, pairs: pa.Table) -> Columns:
     return {"left": numbers[left], "right": numbers[right], "score": score}
 
 
-def given_pairs(rows: DataFrame, edges: DataFrame) -> DataFrame:
-    """The user's edges, with the row of each id. A score that is no number is left for a task to refuse."""
+def given_pairs(plan: Plan, rows: DataFrame, edges: DataFrame) -> DataFrame:
+    """The user's edges, between the numbers of their rows."""
     for given, end in (("id_a", "left"), ("id_b", "right")):
         ids = rows.select(F.col("id").alias(given), F.col("row").alias(end))
         edges = edges.withColumn(given, F.col(given).cast("string")).join(ids, given, "left")
-    edges = settled(edges.withColumns({"given": F.col("score"), "score": F.col("score").try_cast("double")}))
+    edges = settled(edges)
     for edge in edges.where("left IS NULL OR right IS NULL").take(1):
         raise unknown_id("edges", edge.id_a if edge.left is None else edge.id_b)
-    return edges
+    edges = edges.withColumn("task", F.greatest("left", "right") % plan.tasks_for(edges.count()))
+    return settled(in_tasks(_checked, PAIRS, edges))
+
+
+def _checked(edges: pa.Table) -> Columns:
+    numbers, first = np.unique([edges["left"], edges["right"]], return_index=True)
+    ids = pa.concat_arrays([whole(edges["id_a"]), whole(edges["id_b"])]).take(first)
+    left, right, score = given_edges(edges, ids)
+    return {"left": numbers[left], "right": numbers[right], "score": score}

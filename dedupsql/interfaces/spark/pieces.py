@@ -16,6 +16,7 @@ from dedupsql.interfaces.spark.tasks import Columns, in_tasks, settled
 from dedupsql.kernels import find, kernel
 
 TIES_PER_ROW = 10  # a task holds this many ties in the room of one row
+GROWTH = 4
 FITS = "size + other_size <= {most} OR strength = double('inf')"
 
 
@@ -68,18 +69,21 @@ def _last_moves(most: int, ties: pa.Table) -> Columns:
     names, ends = np.unique([ties["one"], ties["other"]], return_inverse=True)
     size = np.empty(len(names), np.int64)
     size[ends] = [ties["size"], ties["other_size"]]
-    root = kernel(_join_while_fitting, 5 * len(ties))(ends[0], ends[1], ties["strength"].to_numpy(), size, most)
+    root = kernel(_join_while_fitting, 30 * len(ties))(ends[0], ends[1], ties["strength"].to_numpy(), size, most)
     has_moved = root != np.arange(len(root))
     return {"row": names[has_moved], "piece": names[root[has_moved]]}
 
 
 def _join_while_fitting(ones: Ints, others: Ints, strength: Floats, size: Ints, most: int) -> Ints:
-    root = np.arange(len(size))
-    for tie in range(len(ones)):
-        one, other = find(root, ones[tie]), find(root, others[tie])
-        if one != other and (size[one] + size[other] <= most or strength[tie] == np.inf):
-            root[other] = one
-            size[one] += size[other]
+    """Pieces grow in step. If one filled up early, it would turn away small ones that have no other tie."""
+    root, limit = np.arange(len(size)), 0
+    while limit < most:
+        limit = min(GROWTH * max(limit, 1), most)
+        for tie in range(len(ones)):
+            one, other = find(root, ones[tie]), find(root, others[tie])
+            if one != other and (size[one] + size[other] <= limit or strength[tie] == np.inf):
+                root[other] = one
+                size[one] += size[other]
     for node in range(len(root)):
         root[node] = find(root, node)
     return root

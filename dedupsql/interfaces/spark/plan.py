@@ -58,6 +58,10 @@ class Plan:
         by_model = self.model.candidates == "all" if self.model else self.options.model == "xmldup"
         return by_model and self.options.edges is None
 
+    @property
+    def threshold(self) -> float:
+        return self.model.threshold if self.model else pipeline.threshold_of_given_edges(self.options)
+
     def tasks_for(self, rows: int) -> int:
         return max(-(-rows // self.share), 1)
 
@@ -102,7 +106,9 @@ def plan_of(frame: DataFrame, given: dict[str, Any]) -> tuple[Plan, DataFrame | 
     no_edges = None if edges is None else arrow_schema(edges.schema).empty_table()
     options = with_verdicts(replace(options, model=model or options.model, edges=no_edges, **rules))
     pipeline.pairs(outline, options)  # for the mistakes that show without rows
-    return Plan(options, outline, layout, int(share), model, dict(measures.registered)), edges
+    return Plan(
+        options, outline, layout, int(share), model if edges is None else None, dict(measures.registered)
+    ), edges
 
 
 def _edges(frame: DataFrame, source: Any) -> DataFrame:

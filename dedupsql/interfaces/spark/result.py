@@ -1,6 +1,7 @@
 """What `dedupsql.dedup` returns for a Spark DataFrame."""
 
 import logging
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 
@@ -14,7 +15,7 @@ from dedupsql.interfaces import totals
 from dedupsql.interfaces.spark.grouping import Grouped
 from dedupsql.interfaces.spark.plan import SHARE_SETTING, Plan
 from dedupsql.interfaces.spark.table import alias
-from dedupsql.interfaces.spark.tasks import numbered
+from dedupsql.interfaces.spark.tasks import numbered, own_pairs
 from dedupsql.interfaces.summary import Summary
 from dedupsql.model.format import Model, loads
 from dedupsql.result import write_model
@@ -45,7 +46,7 @@ class SparkResult:
 
     @property
     def threshold(self) -> float:
-        return self.model.threshold if self.model else pipeline.threshold_of_given_edges(self.options)
+        return replace(self._plan, model=self.model).threshold
 
     @cached_property
     def rows(self) -> DataFrame:
@@ -66,12 +67,12 @@ class SparkResult:
     @cached_property
     def edges(self) -> DataFrame:
         """The scored pairs (id_a, id_b, score), best first."""
-        edges = self._found.select("position", F.inline(F.arrays_zip("others", "scores"))).toDF("a", "b", "score")
+        edges = own_pairs(self._found, "position")
         edges = edges if self._parted is None else edges.union(self._parted)
         key = self._plan.layout.key
         ids = self._source.select("position", self._column(key) if key else F.col("position") + 1)
-        edges = edges.join(ids.toDF("a", "id_a"), "a").join(ids.toDF("b", "id_b"), "b")
-        return edges.orderBy(F.desc("score"), "a", "b").select("id_a", "id_b", "score")
+        edges = edges.join(ids.toDF("left", "id_a"), "left").join(ids.toDF("right", "id_b"), "right")
+        return edges.orderBy(F.desc("score"), "left", "right").select("id_a", "id_b", "score")
 
     @cached_property
     def summary(self) -> Summary:

@@ -19,6 +19,8 @@ from dedupsql.arrays import Ints, offsets_of, whole
 from dedupsql.errors import DedupError
 
 Columns = Mapping[str, Any]
+PAIRS = "left long, right long, score double"  # the columns of Edges
+OWN_PAIRS = "others array<long>, scores array<double>"  # the same, listed in the left row
 PARTITION_BITS = 33  # where monotonically_increasing_id keeps the partition
 
 
@@ -66,6 +68,12 @@ def fetched(rows: DataFrame, wanted: DataFrame, *ends: str | Column) -> DataFram
     return named.distinct().join(rows.drop("task"), "row")
 
 
+def among(frame: DataFrame, column: str, values: Any) -> DataFrame:
+    """The rows that hold one of some values that the driver has."""
+    wanted = frame.sparkSession.createDataFrame(pa.table({column: values}), frame.select(column).schema)
+    return frame.join(F.broadcast(wanted), column, "semi")
+
+
 def bundled(owner: Ints, owners: int, **columns: Any) -> dict[str, pa.Array]:
     """For each owner, its items as lists. Spark moves a long list far faster than as many rows."""
     order, offsets = np.argsort(owner, kind="stable"), offsets_of(np.bincount(owner, minlength=owners))
@@ -75,6 +83,10 @@ def bundled(owner: Ints, owners: int, **columns: Any) -> dict[str, pa.Array]:
 def items(table: pa.Table, column: str) -> Ints:
     """A column of lists, end to end."""
     return whole(table[column]).flatten().to_numpy()
+
+
+def own_pairs(frame: DataFrame, left: str) -> DataFrame:
+    return frame.select(left, F.inline(F.arrays_zip("others", "scores"))).toDF("left", "right", "score")
 
 
 def settled(frame: DataFrame) -> DataFrame:
