@@ -24,6 +24,7 @@ from dedupsql.options import Options
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SPARK_PAGE = ROOT / "docs/spark.md"  # make test-spark runs it
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 EXAMPLE = re.compile(r"^```(\w*)\n(.*?)^```\n(?:\s*```text\n(.*?)^```$)?", re.DOTALL | re.MULTILINE)
 
@@ -67,9 +68,12 @@ def shows(expected, output):
     return doctest.OutputChecker().check_output(expected, output, flags)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if page != SPARK_PAGE], ids=lambda page: page.name)
 def test_examples(page, folder, con):
-    namespace = {"con": con}
+    run_examples(page, {"con": con})
+
+
+def run_examples(page, namespace):
     for language, code, expected in EXAMPLE.findall(page.read_text(encoding="utf-8")):
         if language in RUNNERS:
             outputs = RUNNERS[language](code, namespace)
