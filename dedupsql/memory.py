@@ -12,7 +12,7 @@ from dedupsql.errors import DedupError
 
 BASE_BYTES, PER_COMPARED_BYTE = 350e6, 8
 WORTH_CHECKING = 20e6  # bytes compared
-REMEDY = "Give it more, compare fewer columns, or run it on parts of the table that share no entity."
+REMEDY = "Give it more, compare fewer columns, or run it on Spark."
 
 
 def check_memory(rows: pa.Table, compared: list[str]) -> None:

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
 import logging
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -46,9 +47,11 @@ class Commands(click.Group):
     is_interrupted = False
 
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        gc.set_threshold(100_000)  # imports make many objects and no garbage
         try:
             return super().__call__(*arguments, **settings)
         finally:
+            gc.freeze()  # nor is it worth looking for any at exit
             if self.is_interrupted:  # a worker may be compiling for seconds yet
                 os._exit(1)
 

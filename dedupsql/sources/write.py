@@ -39,8 +39,8 @@ def write_file(table: pa.Table, path: str | None, inputs: Sequence[str] = ()) ->
         if file_format == "parquet":
             from pyarrow.parquet import write_table
 
-            with draft.open("wb") as file:
-                write_table(_with_text(table, _is_foreign_to_parquet), file)
+            with draft.open("wb") as file:  # a dictionary that outgrows this would soon be given up anyway
+                write_table(_with_text(table, _is_foreign_to_parquet), file, dictionary_pagesize_limit=1 << 16)
         elif file_format == "xlsx":
             from dedupsql.sources.xlsx import write_xlsx
 
