@@ -51,7 +51,7 @@ class ReadOptions(Declared):
 
 @dataclass(frozen=True, kw_only=True)
 class Options(ReadOptions):
-    withheld: ClassVar[tuple[str, ...]] = ("saved_model", "keeps_state")
+    withheld: ClassVar[tuple[str, ...]] = ("saved_model", "keeps_state", "witnesses")
 
     id: str | None = option("text", "The key column. Default: the row's position, from 1.")
     match: tuple[str, ...] = option("list", "Columns or nested paths to compare. Default: all that no option names.")
@@ -77,6 +77,7 @@ class Options(ReadOptions):
     refit: bool = option("flag", "With previous, fit a new model all the same.")
     saved_model: Any = option("source", "The table NAME_model beside the previous rows, if there is one.")
     keeps_state: bool = option("text", "Whether, with previous, the rows carry what the next run needs.", True)
+    witnesses: Any = option("text", "Values (path, value, id) of other rows, which show how text columns are read.")
     prefix: str = option("text", "The start of the added columns' names.", "group_")
 
     def __post_init__(self) -> None:

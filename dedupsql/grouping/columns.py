@@ -13,7 +13,7 @@ from dedupsql.errors import DedupError
 from dedupsql.grouping.expression import function_name, sql_of
 from dedupsql.options import ReadOptions
 from dedupsql.sources.shred import Node, shred
-from dedupsql.sources.typed import TEXT_TYPES, typed
+from dedupsql.sources.typed import TEXT_TYPES, typed_as_set
 
 _ADDING = {"sum", "fsum", "kahan_sum", "sumkahan", "avg", "mean", "favg"}
 _STATISTICS = {"median", "quantile_cont", "product", "stddev", "stddev_pop", "variance", "var_pop"}
@@ -92,7 +92,7 @@ class Columns:
         if pa.types.is_float32(raw.type):  # 0.1 stays 0.1, where a plain cast gives 0.10000000149
             raw = raw.cast(pa.string()).cast(pa.float64())
         ids = self.ids.take(nodes[-1].rows) if nodes else self.ids
-        return typed(raw, path, self.formats.decimal, need_number, ids, self.formats.date_format)
+        return typed_as_set(raw, path, self.formats, need_number, ids)
 
     def _needs_text(self, column: exp.Column) -> bool:
         """Whether a column of digits is used as text, as in zip LIKE '9%', length(zip) or code = 'n/a'."""

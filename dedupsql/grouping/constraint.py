@@ -18,7 +18,7 @@ from dedupsql.grouping.problem import Problem
 from dedupsql.options import ReadOptions
 from dedupsql.progress import report
 from dedupsql.sources.shred import shred
-from dedupsql.sources.typed import TEXT_TYPES, typed
+from dedupsql.sources.typed import TEXT_TYPES, typed_as_set
 
 
 class Condition(NamedTuple):
@@ -92,7 +92,7 @@ class BlackBox:
         self.summed: list[str] = []
         for number, field in enumerate(rows.schema):
             if field.type in TEXT_TYPES and field.name.casefold() != (options.id or "").casefold():
-                values = typed(rows[number], field.name, options.decimal, False, self.ids, options.date_format)
+                values = typed_as_set(rows[number], field.name, options, False, self.ids)
                 rows = rows.set_column(number, field.name, values)
         self._frame = rows.to_pandas(ignore_metadata=True)
 

@@ -1,7 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
-import logging
 import gc
+import logging
 import os
 import sys
 from collections.abc import Callable

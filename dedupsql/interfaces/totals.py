@@ -32,18 +32,13 @@ def columns(such_that: str) -> dict[str, str]:
 def select_list(such_that: str) -> list[str]:
     """Each aggregate, where one that picks a value of a column has that column's type."""
     selected = []
-    for name in _calls(such_that):
-        column, (summed, picked) = steps.identifier(name), origin(such_that, name)
-        value = f"cast_to_type({column}, {type_in_source(picked)})" if picked else column
+    for name, call in _calls(such_that).items():
+        value = column = steps.identifier(name)
+        if _function(call) in PICKING and isinstance(call.this, exp.Column):
+            value = f"cast_to_type({column}, {type_in_source(call.this.name)})"
+        summed = _summed_column(call)
         selected.append(as_sum(name, type_of_sum(summed)) if summed else f"{value} AS {column}")
     return selected
-
-
-def origin(such_that: str, name: str) -> tuple[str | None, str | None]:
-    """The column that an aggregate sums, or the one that it picks a value of."""
-    call = _calls(such_that)[name]
-    picks = _function(call) in PICKING and isinstance(call.this, exp.Column)
-    return _summed_column(call), call.this.name if picks else None
 
 
 def type_of_aggregate(sql: str) -> str:

@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from dedupsql.arrays import whole
 from dedupsql.errors import DedupError
+from dedupsql.options import ReadOptions
 from dedupsql.sources.amounts import as_amounts
 from dedupsql.sources.dates import as_dates
 from dedupsql.sources.texts import Texts
@@ -37,6 +38,16 @@ def typed(
     if converted is None and texts.all_match("(?i)true|false"):
         converted = texts.distinct.cast(pa.bool_())
     return pc.if_else(texts.codes.is_valid(), texts.written, None) if converted is None else converted.take(texts.codes)
+
+
+def typed_as_set(values: pa.Array, name: str, options: ReadOptions, need_number: bool, row_names: pa.Array) -> pa.Array:
+    """If the rows are part of a table, witnesses from the rest make them read as they would in the whole."""
+    count, witnesses = len(values), getattr(options, "witnesses", None)
+    if witnesses is not None and values.type in TEXT_TYPES:
+        witnesses = witnesses.filter(pc.field("path") == name)
+        values = pa.concat_arrays([whole(values), whole(witnesses["value"]).cast(values.type)])
+        row_names = pa.concat_arrays([row_names, whole(witnesses["id"]).cast(row_names.type)])
+    return typed(values, name, options.decimal, need_number, row_names, options.date_format)[:count]
 
 
 def _finite(values: pa.Array, name: str, row_names: pa.Array) -> pa.Array:

@@ -27,4 +27,5 @@ def session(tmp_path_factory):
 @pytest.fixture
 def spark(session):
     yield session
-    session.conf.unset("spark.dedupsql.rowsPerTask")
+    for setting in ("spark.dedupsql.rowsPerTask", "spark.sql.execution.arrow.useLargeVarTypes"):
+        session.conf.unset(setting)

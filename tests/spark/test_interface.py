@@ -61,17 +61,23 @@ def test_other_jobs_do_not_collect_a_dataframe(spark):
 
 
 @pytest.mark.parametrize(
-    ("share", "ids", "message"),
+    ("ids", "billed", "message"),
     [
-        (1, [1, 2, 2], 'id: the column "id" holds "2" 2 times'),
-        (1, [1, None, 1], 'id: the column "id" is NULL in row 2'),
-        (9, [1, 2, 3], '"billed", row 3: "lots" is no amount'),
+        ([1, 2, 2], "3", 'id: the column "id" holds "2" 2 times'),
+        ([1, None, 1], "3", 'id: the column "id" is NULL in row 2'),
+        ([1, 2, 3], "lots", '"billed", row 3: "lots" is no amount'),
     ],
 )
-def test_bad_rows_get_the_usual_error(spark, share, ids, message):
-    spark.conf.set("spark.dedupsql.rowsPerTask", share)
+def test_bad_rows_get_the_usual_error(spark, ids, billed, message):
+    spark.conf.set("spark.dedupsql.rowsPerTask", 1)
     frame = spark.createDataFrame(
-        zip(ids, "abc", ["1", "2", "lots"], strict=True), "id int, name string, billed string"
+        zip(ids, "abc", ["1", "2", billed], strict=True), "id int, name string, billed string"
     )
     with pytest.raises(DedupError, match=f"^{message}"):
         dedupsql.dedup(frame, id="id", such_that="sum(billed) > 0")
+
+
+def test_an_error_inside_a_task_reaches_the_user_as_usual(spark):
+    frame = spark.createDataFrame([("Ann", 1.0), ("Bo", float("inf"))], "name string, billed double")
+    with pytest.raises(DedupError, match=r'^"billed", row 2: inf is no amount'):
+        dedupsql.dedup(frame, such_that="sum(billed) > 0")

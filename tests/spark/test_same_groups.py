@@ -63,9 +63,16 @@ def test_a_model_fitted_under_hard_rules(spark):
     table = pa.concat_tables(
         [table, pa.Table.from_pylist([free[0] | {"id": f"c{n}"} for n in range(30)], table.schema)]
     )
-    same = pa.table({"set_id": [1, 1, 2, 2, 2], "id": [free[n]["id"] for n in (5, 6, 6, 7)] + ["gone"]})
+    sets = [(free[5]["id"], free[6]["id"]), (free[6]["id"], free[7]["id"], "gone")]
+    by_system = {(one, row["system"]): row["id"] for one, row in zip(entity, table.to_pylist(), strict=False)}
+    sets += [
+        (by_system[one, None], by_system[one, "a"])
+        for one in range(900)
+        if {(one, None), (one, "a")} <= by_system.keys()
+    ]
+    same = pa.Table.from_pylist([{"set_id": number, "id": one} for number, ids in enumerate(sets) for one in ids])
     different = pa.table({"set_id": [1, 1], "id": ["c0", "c1"]})
-    options = {"id": "id", "within": "region", "one_per": "system", "different": different}
+    options = {"id": "id", "within": "region", "one_per": "system", "different": different, "threshold": 0.95}
 
     expected = dedupsql.dedup(table, same=same, **options)
     assert "closeness" in [field.measure for field in expected.model.fields]
@@ -139,3 +146,23 @@ def test_an_initial_partition_holds_rows_that_no_edge_joins(spark, chain):
     expected = dedupsql.dedup(table, **options)
     assert expected.summary.groups < 330
     assert_same(in_tasks(spark, table, 4, **options), expected)
+
+
+def test_every_task_reads_text_as_the_whole_column_shows(spark):
+    spark.conf.set("spark.sql.execution.arrow.useLargeVarTypes", True)
+    columns = {
+        "id": range(12),
+        "code": ["A", "A", *["1.10", "1.1"] * 4, "7", "7"],
+        "amount": ["0,00000012", *["1.000"] * 11],
+        "day": ["13/01/2020", *["01/02/2020"] * 11],
+    }
+    options = {
+        "id": "id",
+        "edges": pa.table({"id_a": [0.0, 2, 4, 6, 8, 10], "id_b": range(1, 12, 2), "score": [0.9] * 6}),
+        "require": "count(DISTINCT code) = 1 AND date_diff('day', min(day), max(day)) < 20",
+        "such_that": "sum(amount) > 0 AND median(day) > DATE '2000-01-01' AND len(list(code)) > 0",
+        "objective": "closure",
+    }
+    expected = dedupsql.dedup(pa.table(columns), **options)
+    assert expected.summary.groups == 10
+    assert_same(in_tasks(spark, pa.table(columns), 6, **options), expected)

@@ -39,7 +39,7 @@ def test_pieces_are_components_until_those_grow_too_large(spark, monkeypatch, ti
 
 def test_a_key_too_common_to_list_is_not_sent(spark):
     keys = [7] * 30 + [8] * 5 + [9]
-    bundles = [(0, keys, list(range(sender * 36, sender * 36 + 36)), [-1] * 36) for sender in range(4)]
+    bundles = [(0, sender, keys, list(range(sender * 36, sender * 36 + 36)), [-1] * 36) for sender in range(4)]
     left = without_commonest(spark.createDataFrame(bundles, KEYS), senders=4, longest=50).collect()
     assert Counter(key for bundle in left for key in bundle["keys"]) == {8: 20, 9: 4}
     assert sorted(row for bundle in left for row in bundle["rows"]) == [row for row in range(144) if row % 36 >= 30]

@@ -10,6 +10,7 @@ from dedupsql.interfaces.spark import census, grouping, matching, neighbours, ta
 from dedupsql.interfaces.spark.plan import Plan, plan_of
 from dedupsql.interfaces.spark.result import SparkResult
 from dedupsql.interfaces.spark.tasks import numbered, settled, with_errors_of_tasks
+from dedupsql.interfaces.spark.witnesses import with_witnesses
 from dedupsql.matching.all_pairs import check_pair_count
 
 
@@ -21,6 +22,8 @@ def dedup(frame: DataFrame, given: dict[str, Any]) -> SparkResult:
     if plan.compares_all_pairs:
         check_pair_count(count)
     used = table.used_columns(source, plan)
+    plan = with_witnesses(plan, used)
+    plan.without_rows()
     if count <= plan.share or plan.compares_all_pairs:
         return SparkResult(plan, source, grouping.in_one_task(plan, used, edges))
 

@@ -73,7 +73,7 @@ def _alike(plan: Plan, rows: DataFrame, words: DataFrame) -> DataFrame:
     words = words.where(F.col("holders") > 2 + ALIKE_BY_CHANCE)
     tasks = plan.tasks_for(words.select(F.sum(F.size("first"))).collect()[0][0] or 0)
     words = words.withColumn("task", F.pmod("token", F.lit(tasks)))
-    holders = fetched(rows, words.select("task", F.explode("first").alias("row")), "row")
+    holders = fetched(rows, words.select("task", F.explode("first").alias("row")))
     return in_tasks(counted, "token long, alike int", words.select("task", "token"), holders)
 
 

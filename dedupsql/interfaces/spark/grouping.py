@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark.errors import PySparkTypeError
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import StructType
 
 from dedupsql import pipeline
 from dedupsql.grouping.evidence import Briefing
@@ -18,12 +21,13 @@ from dedupsql.interfaces import totals
 from dedupsql.interfaces.spark.evidence import briefed
 from dedupsql.interfaces.spark.placing import edges_of, matching_of, placed
 from dedupsql.interfaces.spark.plan import Plan
-from dedupsql.interfaces.spark.tasks import OWN_PAIRS, Columns, bundled, in_tasks, settled
+from dedupsql.interfaces.spark.tasks import OWN_PAIRS, Columns, bundled, in_tasks, schema_of, settled
 from dedupsql.matching.text import as_text
 from dedupsql.model.format import dumps
 
 # Rows go by their positions. What concerns a whole group stands in its first row, and the model in the table's.
 FOUND = f"position long, first long, size long, score double, ok boolean, {OWN_PAIRS}, model string"
+FOUND += ", task long, skipped_ids int"
 
 
 class Grouped(NamedTuple):
@@ -63,9 +67,25 @@ def _grouped(plan: Plan, lessons: Lessons | None, rows: pa.Table, pairs: pa.Tabl
     return _found(pipeline.grouped(matching), rows)
 
 
-def _columns(plan: Plan) -> str:
-    names = totals.columns(plan.options.such_that) if isinstance(plan.options.such_that, str) else {}
-    return FOUND + "".join(f", total_{number} string" for number in range(len(names)))
+def totals_of(outcome: pipeline.Outcome) -> dict[str, pa.ChunkedArray]:
+    """Each aggregate of such_that for each group, as text where Spark lacks its type."""
+    such_that = outcome.matching.problem.options.such_that
+    if not isinstance(such_that, str):
+        return {}
+    found = dict(zip(totals.columns(such_that), totals.values(outcome), strict=True))
+    for name, values in found.items():
+        try:
+            from_arrow_type(values.type)
+        except PySparkTypeError:
+            found[name] = as_text(values)
+    return found
+
+
+def _columns(plan: Plan) -> StructType:
+    schema = schema_of(FOUND)
+    for number, values in enumerate(totals_of(plan.without_rows()).values()):
+        schema.add(f"total_{number}", from_arrow_type(values.type))
+    return schema
 
 
 def _found(outcome: pipeline.Outcome, rows: pa.Table) -> Columns:
@@ -73,7 +93,6 @@ def _found(outcome: pipeline.Outcome, rows: pa.Table) -> Columns:
     _, first, group = np.unique(group_id, return_index=True, return_inverse=True)
     only_firsts = pa.array(group, mask=first[group] != np.arange(len(group)))
     edges, model = outcome.matching.edges(), outcome.matching.model
-    aggregates = totals.values(outcome) if isinstance(outcome.matching.problem.options.such_that, str) else []
     return {
         "position": position,
         "first": position[first[group]],
@@ -81,6 +100,8 @@ def _found(outcome: pipeline.Outcome, rows: pa.Table) -> Columns:
         "score": score,
         "ok": ok[0] if ok else pa.nulls(len(rows)),
         **bundled(edges.left, len(rows), others=position[edges.right], scores=edges.score),
+        "task": rows["task"],
+        "skipped_ids": np.full(len(rows), outcome.matching.problem.rules.skipped_ids),
         "model": pc.if_else(position == 0, pa.scalar(model and dumps(model), pa.string()), None),
-        **{f"total_{number}": as_text(values).take(only_firsts) for number, values in enumerate(aggregates)},
+        **{f"total_{number}": values.take(only_firsts) for number, values in enumerate(totals_of(outcome).values())},
     }

@@ -11,14 +11,16 @@ from pyspark.sql import functions as F
 from dedupsql.arrays import Ints, whole
 from dedupsql.grouping.given import given_edges, unknown_id
 from dedupsql.grouping.rules import MAX_EXAMPLES, build_rules
-from dedupsql.interfaces.spark.plan import Plan
-from dedupsql.interfaces.spark.tasks import PAIRS, Columns, among, fetched, in_tasks, settled
+from dedupsql.interfaces.spark.plan import EDGE_COLUMNS, Plan
+from dedupsql.interfaces.spark.tasks import PAIRS, Columns, among, extended, fetched, in_tasks, settled
 from dedupsql.matching.candidates import Neighbours
 from dedupsql.matching.matcher import Matcher, fitted_model, with_threshold
+from dedupsql.matching.text import as_text
 from dedupsql.matching.wording import Wording
 from dedupsql.model.fields import SAMPLE, describe
 from dedupsql.model.format import Model
 from dedupsql.model.sample import neighbourhoods, seed_count
+from dedupsql.options import Options
 
 
 def with_fields(plan: Plan, rows: DataFrame) -> Plan:
@@ -62,8 +64,20 @@ def scored(plan: Plan, rows: DataFrame, near: DataFrame, copies: DataFrame) -> D
     pairs = pairs.union(copies.select("row", "original", F.lit(True)))
     # By the later row, so that the two directions of a pair meet, and the copies of one row do not.
     pairs = pairs.withColumn("task", F.greatest("left", "right") % plan.tasks_for(pairs.count()))
-    ends = fetched(rows.drop("usable", "fingerprint", "block", "source", "initial", "position"), pairs, "left", "right")
+    wanted = pairs.select("task", F.explode(F.array("left", "right")).alias("row"))
+    ends = fetched(rows.drop("usable", "fingerprint", "block", "source", "initial"), _with_partners(plan, rows, wanted))
     return settled(in_tasks(partial(_scored, plan), PAIRS, ends, pairs))
+
+
+def _with_partners(plan: Plan, rows: DataFrame, wanted: DataFrame) -> DataFrame:
+    """A row that `same` binds to others must keep away from all that they must."""
+    if (same := plan.options.same) is None or not (plan.options.one_per or plan.options.different is not None):
+        return wanted
+    ids = whole(same["id"]).unique()
+    together = build_rules(plan.outline, ids, Options(same=same)).together
+    sets = rows.sparkSession.createDataFrame(pa.table({"id": ids, "together": together}), "id string, together int")
+    sets = sets.join(rows, "id").select("together", "row")
+    return wanted.union(wanted.join(sets, "row").drop("row").distinct().join(sets, "together").select("task", "row"))
 
 
 def _scored(plan: Plan, rows: pa.Table, pairs: pa.Table) -> Columns:
@@ -76,14 +90,25 @@ def _scored(plan: Plan, rows: pa.Table, pairs: pa.Table) -> Columns:
 
 def given_pairs(plan: Plan, rows: DataFrame, edges: DataFrame) -> DataFrame:
     """The user's edges, between the numbers of their rows."""
+    tasks = F.lit(plan.tasks_for(edges.count()))
+    edges = extended(
+        _ids_as_text,
+        "text_a string, text_b string",
+        edges.withColumn("task", F.pmod(F.xxhash64("id_a", "id_b"), tasks)),
+    )
+    edges = edges.select("text_a", "text_b", "score").toDF(*EDGE_COLUMNS)
     for given, end in (("id_a", "left"), ("id_b", "right")):
         ids = rows.select(F.col("id").alias(given), F.col("row").alias(end))
-        edges = edges.withColumn(given, F.col(given).cast("string")).join(ids, given, "left")
+        edges = edges.join(ids, given, "left")
     edges = settled(edges)
     for edge in edges.where("left IS NULL OR right IS NULL").take(1):
         raise unknown_id("edges", edge.id_a if edge.left is None else edge.id_b)
-    edges = edges.withColumn("task", F.greatest("left", "right") % plan.tasks_for(edges.count()))
+    edges = edges.withColumn("task", F.greatest("left", "right") % tasks)
     return settled(in_tasks(_checked, PAIRS, edges))
+
+
+def _ids_as_text(edges: pa.Table) -> Columns:
+    return {"text_a": as_text(edges["id_a"]), "text_b": as_text(edges["id_b"])}
 
 
 def _checked(edges: pa.Table) -> Columns:

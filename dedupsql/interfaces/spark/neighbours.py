@@ -15,7 +15,7 @@ from dedupsql.matching.keys import BATCH, LONGEST_LIST, SMALL_BLOCK, KeyLists, k
 from dedupsql.matching.wording import Wording
 from dedupsql.progress import batches
 
-KEYS = "task long, keys array<long>, rows array<long>, sources array<int>"
+KEYS = "task long, sender long, keys array<long>, rows array<long>, sources array<int>"
 STRETCHES = (
     "task long, rows array<long>, worths array<short>, lengths array<short>, met array<long>, sources array<int>"
 )
@@ -55,12 +55,12 @@ def without_commonest(keys: DataFrame, senders: int, longest: int) -> DataFrame:
         kept = ~np.isin(items(bundles, "keys"), commonest)
         owner = np.repeat(np.arange(len(bundles)), bundles["keys"].combine_chunks().value_lengths())[kept]
         columns = {name: items(bundles, name)[kept] for name in ("keys", "rows", "sources")}
-        return {"task": bundles["receiver"], **bundled(owner, len(bundles), **columns)}
+        return {"task": bundles["receiver"], "sender": bundles["task"], **bundled(owner, len(bundles), **columns)}
 
-    by_partition = keys.withColumnRenamed("task", "receiver").withColumn("task", F.spark_partition_id())
-    counts = in_tasks(frequent, "key long, holders long", by_partition).groupBy("key").sum("holders")
+    by_sender = keys.withColumnRenamed("task", "receiver").withColumnRenamed("sender", "task")
+    counts = in_tasks(frequent, "key long, holders long", by_sender).groupBy("key").sum("holders")
     commonest = [key for key, _ in counts.where(F.col("sum(holders)") > longest).collect()]
-    return in_tasks(spared, KEYS, by_partition) if commonest else keys
+    return in_tasks(spared, KEYS, by_sender) if commonest else keys
 
 
 def _keys(plan: Plan, tasks: int, rows: pa.Table) -> Columns:
@@ -79,6 +79,7 @@ def _keys(plan: Plan, tasks: int, rows: pa.Table) -> Columns:
     keys, owners = map(np.concatenate, zip(*found, strict=True))
     return {
         "task": np.arange(tasks),
+        "sender": pa.repeat(rows["task"][0], tasks),
         **bundled(keys % tasks, tasks, keys=keys, rows=numbers[owners], sources=source[owners]),
     }
 

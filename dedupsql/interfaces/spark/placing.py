@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from dedupsql import pipeline
 from dedupsql.arrays import Ints
 from dedupsql.edges import Edges
+from dedupsql.interfaces.spark.neighbours import copies_in
 from dedupsql.interfaces.spark.pieces import pieces
 from dedupsql.interfaces.spark.plan import Plan
 from dedupsql.interfaces.spark.tasks import settled
@@ -42,9 +43,10 @@ def placed(plan: Plan, rows: DataFrame, pairs: DataFrame, least_score: float) ->
 
 
 def _ties(plan: Plan, rows: DataFrame, pairs: DataFrame) -> DataFrame:
-    options, score = plan.options, F.col("score")
-    strength = score if options.edges is not None else F.when(score < 1, score).otherwise(inf)  # equal rows never part
-    ties = pairs.select("left", "right", strength).toDF("one", "other", "strength")
+    options, ties = plan.options, pairs.select("left", "right", "score").toDF("one", "other", "strength")
+    if options.edges is None:
+        copies = copies_in(rows).select("original", "row").toDF("one", "other")
+        ties = ties.union(ties.join(copies, ["one", "other"]).withColumn("strength", F.lit(inf)))
     if options.initial is not None:
         ties = ties.union(_to_first(rows.select("row", F.col("initial").alias("set_id")), 1.0))
     if options.same is not None:

@@ -6,6 +6,7 @@ from typing import Any
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
 from dedupsql import pipeline
@@ -17,6 +18,7 @@ from dedupsql.interfaces.tables import load
 from dedupsql.matching import measures
 from dedupsql.matching.census import Census, Ranks
 from dedupsql.matching.matcher import given_model
+from dedupsql.matching.text import as_text
 from dedupsql.model.format import Field, Model
 from dedupsql.options import Options, ReadOptions
 from dedupsql.records import Layout, Records, arranged, layout_of
@@ -69,6 +71,13 @@ class Plan:
         measures.registered.update(self.measures)  # a task's process is not the one that they were registered in
         return pa.table(whole(table["data"]).flatten(), self.used)
 
+    def ids(self, table: pa.Table) -> pa.Array:
+        return as_text(self.user_rows(table)[self.layout.key] if self.layout.key else pc.add(table["position"], 1))
+
+    def without_rows(self) -> pipeline.Outcome:
+        """It shows mistakes in the options, and the types of the results."""
+        return pipeline.run(self.outline, self.options)
+
     def records(self, table: pa.Table) -> tuple[Records, Ints]:
         """Some of the rows, and their numbers in the whole table, which ascend."""
         order = np.argsort(numbers := table["row"].to_numpy())
@@ -105,7 +114,6 @@ def plan_of(frame: DataFrame, given: dict[str, Any]) -> tuple[Plan, DataFrame | 
     rules: dict[str, Any] = {name: _on_driver(name, getattr(options, name)) for name in ("same", "different", "review")}
     no_edges = None if edges is None else arrow_schema(edges.schema).empty_table()
     options = with_verdicts(replace(options, model=model or options.model, edges=no_edges, **rules))
-    pipeline.pairs(outline, options)  # for the mistakes that show without rows
     return Plan(
         options, outline, layout, int(share), model if edges is None else None, dict(measures.registered)
     ), edges

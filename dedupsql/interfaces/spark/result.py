@@ -5,14 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import NumericType
 
 from dedupsql import pipeline
-from dedupsql.errors import resolve
-from dedupsql.interfaces import totals
-from dedupsql.interfaces.spark.grouping import Grouped
+from dedupsql.interfaces.spark.grouping import Grouped, totals_of
 from dedupsql.interfaces.spark.plan import SHARE_SETTING, Plan
 from dedupsql.interfaces.spark.table import alias
 from dedupsql.interfaces.spark.tasks import numbered, own_pairs
@@ -40,7 +37,7 @@ class SparkResult:
     def model(self) -> Model | None:
         """None when the edges were given."""
         if not self._plan.rows:
-            return pipeline.pairs(self._plan.outline, self.options).model
+            return self._plan.without_rows().matching.model
         text = self._found.where("position = 0").select("model").collect()[0].model
         return text and loads(text)
 
@@ -59,10 +56,9 @@ class SparkResult:
     @cached_property
     def groups(self) -> DataFrame:
         """One row per group: the same four columns, and each aggregate of such_that."""
-        such_that = self.options.such_that
-        kinds = totals.columns(such_that) if isinstance(such_that, str) else {}
-        aggregates = [self._typed(F.col(f"total_{n}"), name, kind) for n, (name, kind) in enumerate(kinds.items())]
-        return self._groups.orderBy("id").select(*self._group_columns, *aggregates).toDF(*self._added, *kinds)
+        names = totals_of(self._plan.without_rows())
+        columns = *self._group_columns, *(f"total_{number}" for number in range(len(names)))
+        return self._groups.orderBy("id").select(*columns).toDF(*self._added, *names)
 
     @cached_property
     def edges(self) -> DataFrame:
@@ -70,7 +66,9 @@ class SparkResult:
         edges = own_pairs(self._found, "position")
         edges = edges if self._parted is None else edges.union(self._parted)
         key = self._plan.layout.key
-        ids = self._source.select("position", self._column(key) if key else F.col("position") + 1)
+        ids = self._source.select(
+            "position", alias(self._plan.outline.column_names.index(key)) if key else F.col("position") + 1
+        )
         edges = edges.join(ids.toDF("left", "id_a"), "left").join(ids.toDF("right", "id_b"), "right")
         return edges.orderBy(F.desc("score"), "left", "right").select("id_a", "id_b", "score")
 
@@ -96,27 +94,10 @@ class SparkResult:
     def _group_columns(self) -> list[str]:
         return ["id", "size", "score", "ok"][: len(self._added)]
 
-    def _column(self, name: str) -> Column:
-        names = self._plan.outline.column_names
-        return F.col(alias(names.index(resolve("column", name, names))))
-
-    def _typed(self, total: Column, name: str, kind: str) -> Column:
-        """As in SQL: a sum, a least or a greatest value takes its type from its column."""
-        summed, picked = totals.origin(str(self.options.such_that), name)
-        if not (path := summed or picked) or "/" in path:
-            return total.cast(kind.replace("VARCHAR", "STRING"))
-        own = self._source.select(self._column(path)).schema[0].dataType
-        if picked:
-            return total.cast(own) if own.simpleString().isalpha() or own.typeName() == "decimal" else total
-        is_number = isinstance(own, NumericType)
-        return total.cast(
-            self._source.select(F.sum(self._column(path))).schema[0].dataType if is_number else "decimal(38, 6)"
-        )
-
     def _skipped_ids(self) -> int:
-        skipped, key = 0, self._plan.layout.key
-        for sets in (self.options.same, self.options.different):
-            if sets is not None and key:
-                named = self._source.sparkSession.createDataFrame(sets, "set_id string, id string").select("id")
-                skipped += named.subtract(self._source.select(self._column(key).cast("string"))).count()
-        return skipped
+        """Each task skips all the ids that are not among its own rows."""
+        if not (named := self._plan.without_rows().matching.problem.rules.skipped_ids):
+            return 0
+        return named - sum(
+            named - task.skipped_ids for task in self._found.select("task", "skipped_ids").distinct().collect()
+        )

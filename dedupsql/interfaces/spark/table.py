@@ -12,7 +12,7 @@ from dedupsql.arrays import Ints
 from dedupsql.grouping.rules import initial_method, row_values
 from dedupsql.interfaces.spark.plan import Plan
 from dedupsql.interfaces.spark.tasks import Columns, extended, numbered, settled
-from dedupsql.matching.text import as_text, hashes
+from dedupsql.matching.text import hashes
 from dedupsql.options import Options
 from dedupsql.records import fingerprints_of, missing_id, repeated_id
 from dedupsql.sources.shred import shred
@@ -27,12 +27,12 @@ def alias(number: int) -> str:
 
 def used_columns(source: DataFrame, plan: Plan) -> DataFrame:
     used = (alias(plan.outline.column_names.index(name)) for name in plan.used)
-    return source.select("position", F.struct(*used).alias("data"))
+    task = F.col("position") % plan.tasks_for(plan.rows)
+    return source.select("position", F.struct(*used).alias("data"), task.alias("task"))
 
 
 def in_canonical_order(plan: Plan, used: DataFrame) -> DataFrame:
     """Adds `row`, `id` as text, and hashes of what the hard rules read: `block`, `source` and `initial`."""
-    used = used.withColumn("task", F.col("position") % plan.tasks_for(plan.rows))
     columns = "id string, by_values long, by_all long, block long, source int, initial long"
     rows = settled(extended(partial(_identified, plan), columns, used).drop("task"))
     if key := plan.layout.key:
@@ -45,7 +45,7 @@ def in_canonical_order(plan: Plan, used: DataFrame) -> DataFrame:
 
 def _identified(plan: Plan, table: pa.Table) -> Columns:
     rows, options, (key, paths, compared, _) = plan.user_rows(table), plan.options, plan.layout
-    ids = as_text(rows[key] if key else pc.add(table["position"], 1))
+    ids = plan.ids(table)
     block = np.zeros(len(rows), np.int64)
     for name in options.within:
         block = block * ODD + hashes(row_values(rows, name, "within"))

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import DataType, StructType
@@ -24,9 +24,9 @@ OWN_PAIRS = "others array<long>, scores array<double>"  # the same, listed in th
 PARTITION_BITS = 33  # where monotonically_increasing_id keeps the partition
 
 
-def in_tasks(work: Callable[..., Columns], columns: str, *frames: DataFrame) -> DataFrame:
+def in_tasks(work: Callable[..., Columns], columns: str | StructType, *frames: DataFrame) -> DataFrame:
     """`work` gets a task's rows from one frame or two, and returns these columns."""
-    return _applied(work, _schema(columns), frames)
+    return _applied(work, schema_of(columns) if isinstance(columns, str) else columns, frames)
 
 
 def extended(work: Callable[..., Columns], columns: str, *frames: DataFrame) -> DataFrame:
@@ -35,11 +35,12 @@ def extended(work: Callable[..., Columns], columns: str, *frames: DataFrame) -> 
     def with_its_own(rows: pa.Table, *more: pa.Table) -> Columns:
         return {**dict(zip(rows.column_names, rows.columns, strict=True)), **work(rows, *more)}
 
-    return _applied(with_its_own, StructType([*frames[0].schema, *_schema(columns)]), frames)
+    return _applied(with_its_own, StructType([*frames[0].schema, *schema_of(columns)]), frames)
 
 
 def _applied(work: Callable[..., Columns], schema: StructType, frames: tuple[DataFrame, ...]) -> DataFrame:
-    expected = arrow_schema(schema)
+    is_large = frames[0].sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes") == "true"
+    expected = arrow_schema(schema, is_large)
 
     def run(*tables: pa.Table) -> pa.Table:
         if not len(tables[0]):
@@ -52,20 +53,19 @@ def _applied(work: Callable[..., Columns], schema: StructType, frames: tuple[Dat
     return first.applyInArrow(lambda one: run(one), schema)  # type: ignore[arg-type]
 
 
-def _schema(columns: str) -> StructType:
+def schema_of(columns: str) -> StructType:
     schema = DataType.fromDDL(columns)
     assert isinstance(schema, StructType)
     return schema
 
 
-def arrow_schema(schema: StructType) -> pa.Schema:
-    return to_arrow_schema(schema, timezone="UTC")
+def arrow_schema(schema: StructType, is_large: bool = False) -> pa.Schema:
+    return to_arrow_schema(schema, timezone="UTC", prefers_large_types=is_large)
 
 
-def fetched(rows: DataFrame, wanted: DataFrame, *ends: str | Column) -> DataFrame:
-    """For each task of `wanted`, the rows that it names."""
-    named = wanted.select("task", F.explode(F.array(*ends)).alias("row"))
-    return named.distinct().join(rows.drop("task"), "row")
+def fetched(rows: DataFrame, wanted: DataFrame) -> DataFrame:
+    """The rows that each task wants, from (task, row)."""
+    return wanted.distinct().join(rows.drop("task"), "row")
 
 
 def among(frame: DataFrame, column: str, values: Any) -> DataFrame:
