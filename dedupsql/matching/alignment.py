@@ -70,29 +70,31 @@ class Aligner:
         bounds = words.offsets.take(rows * words.fields + edges[:, None, None])
         sizes = (bounds[2] - bounds[1]).astype(np.int64)
         pair_equal_words = kernel(_pair_equal_words, int((bounds[3] - bounds[0]).sum()))
-        shared, slots, offsets = pair_equal_words(words.word, words.weight, words.can_stray, bounds, int(sizes.sum()))
+        shared, word, weight, offsets = pair_equal_words(
+            words.word, words.weight, words.can_stray, bounds, int(sizes.sum())
+        )
 
         leftovers = np.diff(offsets)
         is_related = shared >= UNRELATED * np.minimum(leftovers[::2], leftovers[1::2])
         depth = np.where(
             sizes[0] * sizes[1] < SHORT_VALUES, ANY_LIKENESS, np.where(is_related, TYPING_ERRORS, NOT_AT_ALL)
         )
-        word, weight = words.word.take(slots), words.weight.take(slots).astype(np.float64)
         described = words.vocabulary.take(word)
         found = alike(words, self._spellings, word, described, offsets, depth)
-        pair_similar_words = kernel(_pair_similar_words, 10 * len(slots))
+        pair_similar_words = kernel(_pair_similar_words, 10 * len(word))
         return Alignment(shared, *pair_similar_words(shared, offsets, weight, described, found))
 
 
 def _pair_equal_words(
     word: Ints, weight: Floats, can_stray: Bools, bounds: Ints, room: int
-) -> tuple[Floats, Ints, Ints]:
-    """The shared weight, and the slots of the leftover words with their offsets by pair and side.
+) -> tuple[Floats, Ints, Floats, Ints]:
+    """The shared weight, and the leftover words with their weights and their offsets by pair and side.
 
     bounds[:, side, pair] says where the row starts, where the value starts and stops, and where the row stops.
     """
     pairs = bounds.shape[2]
-    shared, slots, offsets = np.zeros(pairs), np.empty(room, np.int64), np.zeros(2 * pairs + 1, np.int64)
+    shared, offsets = np.zeros(pairs), np.zeros(2 * pairs + 1, np.int64)
+    left_word, left_weight = np.empty(room, np.int64), np.empty(room)
     last_in_bucket = np.full(BUCKETS, -1, np.int64)
     end = 0
     for pair in range(pairs):
@@ -119,9 +121,9 @@ def _pair_equal_words(
                 if found >= 0:
                     shared[pair] += float(weight[slot]) / 2
                 else:
-                    slots[end], end = slot, end + 1
+                    left_word[end], left_weight[end], end = word[slot], weight[slot], end + 1
             offsets[2 * pair + side + 1] = end
-    return shared, slots[:end], offsets
+    return shared, left_word[:end], left_weight[:end], offsets
 
 
 def _pair_similar_words(

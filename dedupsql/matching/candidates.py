@@ -4,6 +4,7 @@ Rows that share a key meet, and each row keeps the few with which it shares the 
 only its neighbours in the key's list.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,9 @@ def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
 
 def index_of(lists: KeyLists, reach: int, source: Ints) -> Index:
     rows, key_sizes = lists
-    offsets, stretches = offsets_of(np.bincount(rows, minlength=len(source))), np.empty(len(rows), np.int64)
+    counts = np.zeros(len(source), np.int32)
+    np.add.at(counts, rows, np.int32(1))  # bincount would first copy them all, to twice their size
+    offsets, stretches = offsets_of(counts), np.empty(len(rows), np.int64)
     kernel(_fill_stretches, 3 * len(rows))(stretches, offsets.astype(np.int32), rows, key_sizes, reach)
     return Index(rows, offsets, stretches, source)
 
@@ -75,14 +78,15 @@ def reach_of(entries: Ints) -> int:
     return int(reaches[max(int(np.searchsorted(meetings, MEETINGS)) - 1, 0)])
 
 
-def neighbours(index: Index, rows: Ints, table_rows: int, least_keys: int = 0) -> Neighbours:
-    """The best candidates of these rows, best first."""
+def neighbours(
+    index: Index, rows: Ints, table_rows: int, least_keys: int = 0, sift: Callable[[Ints, Ints], Bools] | None = None
+) -> Neighbours:
+    """The best candidates of these rows, best first. `sift` says which of those to keep."""
     most = NEIGHBOURS if table_rows < LARGE else NEIGHBOURS_IF_LARGE
 
     def of_batch(batch: slice) -> Neighbours:
-        return Neighbours(
-            *kernel(_best_met, 300 * len(rows[batch]))(index, rows[batch].astype(np.int32), least_keys, most)
-        )
+        found = kernel(_best_met, 300 * len(rows[batch]))(index, rows[batch].astype(np.int32), least_keys, most)
+        return Neighbours(*(found.compress(sift(found[0], found[1]), axis=1) if sift else found))
 
     found = in_parallel("finding candidates", of_batch, batches(len(rows), min(BATCH, len(rows) // 4 + 1000)))
     return Neighbours.joined(found)
@@ -90,13 +94,10 @@ def neighbours(index: Index, rows: Ints, table_rows: int, least_keys: int = 0) -
 
 def overlaps(words: Words, left: Ints, right: Ints) -> Floats:
     """For each pair, the share of the lighter row's weight that the two have in common."""
-
-    def of_batch(batch: slice) -> Floats:
-        cells = np.stack([left[batch], right[batch]]).astype(np.int64) * words.fields
-        starts, stops = words.offsets.take(cells), words.offsets.take(cells + words.fields)
-        return kernel(_overlaps, int((stops - starts).sum()))(words.word, words.weight, starts, stops)
-
-    return np.concatenate(in_parallel("finding candidates", of_batch, batches(len(left), 4 * BATCH)))
+    steps = 2 * len(left) * len(words.word) // len(words.starts)
+    return kernel(_overlaps, steps)(
+        words.word, words.weight, words.starts, left.astype(np.int32), right.astype(np.int32)
+    )
 
 
 @kernel_helper
@@ -155,26 +156,28 @@ def _best_met(index: Index, rows: Ints, least_keys: int, most: int) -> Ints:
     return found[:, :end]
 
 
-def _overlaps(word: Ints, weight: Floats, starts: Ints, stops: Ints) -> Floats:
-    """The pairs are given by [side, pair], as slots."""
-    overlaps = np.empty(starts.shape[1])
+def _overlaps(word: Ints, weight: Floats, starts: Ints, left: Ints, right: Ints) -> Floats:
+    overlaps = np.empty(len(left))
     held, own = np.full(BUCKETS, -1, np.int64), 0.0  # per bucket: row << 32 | word, or SEVERAL in place of the word
-    for pair in range(len(overlaps)):
-        soon = min(pair + AHEAD, len(overlaps) - 1)
-        for slot in (starts[1, soon], stops[1, soon]):
+    for pair in range(len(left)):
+        row, other, soon = int(left[pair]), right[pair], right[min(pair + AHEAD, len(left) - 1)]
+        prefetch(starts, right[min(pair + 2 * AHEAD, len(left) - 1)])
+        for slot in (starts[soon], starts[soon + 1]):
             prefetch(word, slot)
             prefetch(weight, slot)
-        row = starts[0, pair]
-        if pair == 0 or row != starts[0, pair - 1] or stops[0, pair] != stops[0, pair - 1]:
+        if pair == 0 or row != left[pair - 1]:
             own = 0.0
-            for slot in range(row, stops[0, pair]):
-                bucket, entry = word[slot] & (BUCKETS - 1), int(row) << 32 | int(word[slot])
+            for slot in range(starts[row], starts[row + 1]):
+                bucket, entry = word[slot] & (BUCKETS - 1), row << 32 | int(word[slot])
                 held[bucket] = entry | SEVERAL if held[bucket] >> 32 == row and held[bucket] != entry else entry
                 own += float(weight[slot])
         shared = theirs = 0.0
-        for slot in range(starts[1, pair], stops[1, pair]):
-            entry = held[word[slot] & (BUCKETS - 1)] - (int(row) << 32)
-            is_held = word[slot] in word[row : stops[0, pair]] if entry == SEVERAL else entry == word[slot]
+        for slot in range(starts[other], starts[other + 1]):
+            entry = held[word[slot] & (BUCKETS - 1)] - (row << 32)
+            is_held = entry == word[slot]
+            if entry == SEVERAL:
+                for mine in range(starts[row], starts[row + 1]):
+                    is_held |= word[mine] == word[slot]
             theirs, shared = theirs + float(weight[slot]), shared + float(weight[slot]) * is_held
         overlaps[pair] = shared / (min(own, theirs) + 1e-12)
     return overlaps

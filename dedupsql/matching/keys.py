@@ -77,14 +77,14 @@ def _holders(words: Words, part: str) -> Ints:
 
 
 def _keys(words: Words, rows: Ints, usable: Ints, in_small_block: Bools) -> tuple[Ints, Ints]:
-    fields, offsets, row_words, _, _, holders, known = words
+    starts, row_words, holders, known = words.starts, words.word, words.holders, words.vocabulary
     keys, owners = np.empty(MOST_KEYS * len(rows), np.int64), np.empty(MOST_KEYS * len(rows), np.int32)
     ranked = np.empty(WORDS + STEMMED_WORDS + 1, np.int64)  # the rarest words, each as holders << 31 | hash
     numbers = np.empty(len(ranked), np.int32)  # and as numbered in the vocabulary
     end = 0
     for row in rows:
         start, size, lone = end, 0, 0  # a word that no other row holds is no key, though its head or tail may be
-        for slot in range(offsets[row * fields], offsets[row * fields + fields]):
+        for slot in range(starts[row], starts[row + 1]):
             soon = row_words[min(slot + 2 * AHEAD, len(row_words) - 1)]
             prefetch(holders, soon)
             prefetch(known, soon)

@@ -16,6 +16,7 @@ WORDS_SEARCHED, PARTNERS_PER_WORD, LONGEST_WORD, LONGEST_ACRONYM = 200, 4, 100, 
 # How far to search a pair of values. In long ones, initials and short forms turn up by chance.
 NOT_AT_ALL, TYPING_ERRORS, ANY_LIKENESS = 0, 1, 2
 ACRONYM = 3
+TOO_MANY_EDITS = 1000
 
 
 class Alike(NamedTuple):
@@ -31,33 +32,46 @@ def alike(
     words: Words, spellings: NDArray[np.object_], word: Ints, described: Vocabulary, offsets: Ints, depth: Ints
 ) -> Alike:
     """Search the words offsets[2 * i]:offsets[2 * i + 1] against those that follow, up to offsets[2 * i + 2]."""
-    part, whole, search = kernel(_plausible, 10 * len(word))(described, offsets, depth)
-    edits = cpdist(spellings[word[part]], spellings[word[whole]], scorer=OSA.distance, dtype=np.int32)
-    short, long = described.take(part), described.take(whole)
-    few, many, is_number = short["length"], long["length"], short["has_digit"] & long["has_digit"]
-    same_initial = short["initial"] == long["initial"]
-    same_start = same_initial & (short["second"] == long["second"]) & (few >= 4) & ~is_number & (search == ANY_LIKENESS)
-    is_anchored = same_initial | (short["last"] == long["last"])
-    is_digits = is_number & (long["initial"] <= ord("9")) & (long["last"] <= ord("9"))  # 182 is no piece of 1782
-    is_piece = (edits == many - few) & ((few >= 5) | (is_anchored & (few >= 2) & ~is_digits))
-    is_typo = ((edits == 1) & (many >= 3 + 2 * is_number)) | ((edits == 2) & (many >= 6))
-    # A typing error makes a rare word out of a commoner one. Yang and Wang are two words.
-    holders = words.holders[word[part]], words.holders[word[whole]]
-    are_two_words = is_number | (np.minimum(*holders) > 2 + np.maximum(*holders) // 30)
-    likeness: Floats = np.maximum.reduce(
-        [
-            is_typo * (1 - (edits + are_two_words) / many),
-            is_piece * np.where(same_initial | (few >= 5), SHORTENED, ENDING),
-            ((short["family"] == long["family"]) & (short["family"] > 0)) * SHORTENED,
-            (((few == 1) & same_initial & ~is_number) | (search == ACRONYM)) * INITIAL,
-            same_start * np.where(short["head"] == long["head"], SAME_HEAD, SAME_START),
-        ]
+    part, whole, search, measured = kernel(_plausible, 10 * len(word))(described, offsets, depth)
+    edits = np.full(len(part), TOO_MANY_EDITS, np.int32)
+    edits[measured] = cpdist(
+        *(spellings.take(word.take(side.take(measured))) for side in (part, whole)), scorer=OSA.distance
     )
-    return Alike(part, whole, likeness, np.where(search == ACRONYM, 1, np.where(is_piece, few, many)))
+    likeness, letters = kernel(_likeness, 10 * len(part))(
+        described, words.holders.take(word.take([part, whole])), part, whole, search, edits
+    )
+    return Alike(part, whole, likeness, letters)
 
 
-def _plausible(words: Vocabulary, offsets: Ints, depth: Ints) -> tuple[Ints, Ints, Ints]:
-    """The pairs of words that a look at their letters cannot rule out, which spares the rest the edit distance."""
+def _likeness(
+    words: Vocabulary, holders: Ints, part: Ints, whole: Ints, search: Ints, edits: Ints
+) -> tuple[Floats, Ints]:
+    likeness, letters = np.zeros(len(part)), np.empty(len(part), np.int16)
+    for pair in range(len(part)):
+        short, long = words[part[pair]], words[whole[pair]]
+        few, many, is_number = int(short["length"]), int(long["length"]), short["has_digit"] and long["has_digit"]
+        same_initial, best = short["initial"] == long["initial"], 0.0
+        if (edits[pair] == 1 and many >= (5 if is_number else 3)) or (edits[pair] == 2 and many >= 6):
+            # A typing error makes a rare word out of a commoner one. Yang and Wang are two words.
+            one, other = holders[0, pair], holders[1, pair]
+            best = 1 - (edits[pair] + int(is_number or min(one, other) > 2 + max(one, other) // 30)) / many
+        is_digits = is_number and max(long["initial"], long["last"]) <= ord("9")  # 182 is no piece of 1782
+        is_anchored = (same_initial or short["last"] == long["last"]) and few >= 2 and not is_digits
+        is_piece = edits[pair] == many - few and (few >= 5 or is_anchored)
+        if is_piece:
+            best = max(best, SHORTENED if same_initial or few >= 5 else ENDING)
+        if short["family"] and short["family"] == long["family"]:
+            best = max(best, SHORTENED)
+        if search[pair] == ACRONYM or (few == 1 and same_initial and not is_number):
+            best = max(best, INITIAL)
+        if search[pair] == ANY_LIKENESS and few >= 4 and _start_alike(short, long) and not is_number:
+            best = max(best, SAME_HEAD if short["head"] == long["head"] else SAME_START)
+        likeness[pair], letters[pair] = best, 1 if search[pair] == ACRONYM else few if is_piece else many
+    return likeness, letters
+
+
+def _plausible(words: Vocabulary, offsets: Ints, depth: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """The pairs of words that a look at their letters cannot rule out, and which of them need the edit distance."""
     found = np.empty((3, (PARTNERS_PER_WORD + 1) * len(words)), np.int32)
     end = 0
     for pair in range(len(depth)):
@@ -75,7 +89,11 @@ def _plausible(words: Vocabulary, offsets: Ints, depth: Ints) -> tuple[Ints, Int
                 for word in range(spelled_out, min(spelled_out + words[acronym]["length"], stop)):
                     found[0, end], found[1, end], found[2, end], end = word, acronym, ACRONYM, end + 1
                     start = word + 1
-    return found[0, :end], found[1, :end], found[2, :end]
+    measured, count = np.empty(end, np.int64), 0
+    for pair in range(end):
+        measured[count] = pair
+        count += int(_may_be_near(words[found[0, pair]], words[found[1, pair]]))
+    return found[0, :end], found[1, :end], found[2, :end], measured[:count]
 
 
 @kernel_helper
@@ -86,17 +104,35 @@ def _may_be_alike(short: np.void, long: np.void, in_any_way: bool | Bools) -> bo
         return True
     if many > LONGEST_WORD or not (in_any_way or (few >= 4 and (same_start or same_end))):
         return False
+    if in_any_way and few >= 4 and _start_alike(short, long):
+        return True
+    if short["letters"] & ~long["letters"] == 0:
+        if in_any_way and (few >= 5 or same_start or same_end):
+            return True
+        if short["head"] == long["head"] or short["tail"] == long["tail"]:
+            return True
+    return _may_be_mistyped(short, long, many >= 6 and in_any_way)
+
+
+@kernel_helper
+def _start_alike(one: np.void, other: np.void) -> bool:
+    return one["initial"] == other["initial"] and one["second"] == other["second"]
+
+
+@kernel_helper
+def _may_be_mistyped(short: np.void, long: np.void, twice: bool | Bools) -> bool:
     lacked, added = short["letters"] & ~long["letters"], long["letters"] & ~short["letters"]
-    if in_any_way and few >= 4 and same_start and short["second"] == long["second"]:
-        return True
-    if in_any_way and lacked == 0 and (few >= 5 or same_start or same_end):
-        return True
-    if lacked == 0 and (short["head"] == long["head"] or short["tail"] == long["tail"]):
-        return True
     lacked, added = lacked & (lacked - 1), added & (added - 1)  # forgive one letter
-    if many >= 6 and in_any_way:
+    if twice:
         lacked, added = lacked & (lacked - 1), added & (added - 1)
-    return many >= 3 and many - few <= 2 and lacked == 0 and added == 0
+    return long["length"] >= 3 and long["length"] - short["length"] <= 2 and lacked == 0 and added == 0
+
+
+@kernel_helper
+def _may_be_near(short: np.void, long: np.void) -> bool:
+    """Whether the short word may be a piece of the long one, or a typing error away from it."""
+    may_be_piece = short["length"] >= 2 and short["letters"] & ~long["letters"] == 0
+    return may_be_piece or _may_be_mistyped(short, long, long["length"] >= 6)
 
 
 @kernel_helper

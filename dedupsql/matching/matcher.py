@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dedupsql.arrays import Floats, Ints, distinct_pairs, is_among, offsets_of, pair_keys
+from dedupsql.arrays import Bools, Floats, Ints, distinct_pairs, is_among, offsets_of, pair_keys
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed, examples
@@ -77,15 +77,20 @@ class Matcher:
 
     def edges(self) -> Edges:
         if self.model.candidates == "keys":
-            return self.completed(self.of_candidates(*self._neighbours(), *self._copies()))
+            return self.completed(self.scored(*self._candidates()))
         edges = all_pairs(self.scorer, self.model.lowest_score, partial(allowed, self._rules))
         return edges if self.model.midpoint is None else self.completed(edges)  # the first is XMLDup as published
 
-    def of_candidates(self, row: Ints, neighbour: Ints, copy: Ints, original: Ints) -> Edges:
-        if self.model.least_overlap:
-            near = np.flatnonzero(overlaps(self._wording.words, row, neighbour) >= self.model.least_overlap)
-            row, neighbour = row[near], neighbour[near]
-        return self._scored(*distinct_pairs(np.append(row, copy), np.append(neighbour, original)))
+    def overlap_enough(self, left: Ints, right: Ints) -> Bools:
+        """Whether a row's neighbour is worth scoring."""
+        return overlaps(self._wording.words, left, right) >= self.model.least_overlap
+
+    def scored(self, left: Ints, right: Ints) -> Edges:
+        """Each of these pairs that the rules allow, once."""
+        left, right = distinct_pairs(left, right)
+        chosen = allowed(self._rules, left, right)
+        left, right = left[chosen], right[chosen]
+        return Edges(left, right, self.score(left, right, self.model.lowest_score))
 
     def completed(self, edges: Edges) -> Edges:
         """With the pairs that lie around the matches."""
@@ -94,26 +99,18 @@ class Matcher:
             near = edges.where(np.flatnonzero(is_unsettled[edges.left] | is_unsettled[edges.right]))
             left, right = _around_matches(near.where(near.score >= self.threshold), len(is_unsettled))
             is_new = ~is_among(pair_keys(left, right), pair_keys(edges.left, edges.right))
-            edges = Edges.joined([edges, new := self._scored(left[is_new], right[is_new])])
+            edges = Edges.joined([edges, new := self.scored(left[is_new], right[is_new])])
             is_unsettled[:] = False
             is_unsettled[new.left] = is_unsettled[new.right] = True
         return edges.in_order()
 
-    def _neighbours(self) -> tuple[Ints, Ints]:
-        count = len(self._original)
-        found = neighbours(self._index, np.arange(count), count, self.model.least_keys)
+    def _candidates(self) -> tuple[Ints, Ints]:
+        rows, sift = np.arange(len(self._original)), self.overlap_enough if self.model.least_overlap else None
+        found = neighbours(self._index, rows, len(rows), self.model.least_keys, sift)
         del self._index  # the largest thing in memory
         release_memory()
-        return found.left, found.right
-
-    def _copies(self) -> tuple[Ints, Ints]:
-        copies = np.flatnonzero(self._original != np.arange(len(self._original)))
-        return copies.astype(np.int32), self._original[copies].astype(np.int32)
-
-    def _scored(self, left: Ints, right: Ints) -> Edges:
-        chosen = allowed(self._rules, left, right)
-        left, right = left[chosen], right[chosen]
-        return Edges(left, right, self.score(left, right, self.model.lowest_score))
+        copies = np.flatnonzero(self._original != rows)
+        return np.append(found.left, copies), np.append(found.right, self._original[copies])
 
     @cached_property
     def _original(self) -> Ints:

@@ -1,6 +1,7 @@
 """How a field's values are cut into words, so that two spellings of one value give the same words."""
 
 import html
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -93,10 +94,14 @@ def _replaced(words: pa.Array, start: str, pattern: str, replacement: str) -> pa
     return pc.replace_with_mask(words, chosen, pc.replace_substring_regex(words.filter(chosen), pattern, replacement))
 
 
+@lru_cache
+def _normalised_placeholders(listed: tuple[str, ...]) -> pa.Array:
+    return normalise(_respelled(normalise(pa.array([*PLACEHOLDERS, *listed])).drop_null(), "text"))
+
+
 def _placeholders(offsets: Ints, codes: Ints, vocabulary: pa.Array, listed: tuple[str, ...]) -> Ints:
     """The values that are placeholders. Only those whose first word could start one are put together to see."""
-    known = normalise(pa.array([*PLACEHOLDERS, *listed])).drop_null()
-    known = normalise(_respelled(known, "text"))
+    known = _normalised_placeholders(listed)
     first_words = pc.list_element(pc.split_pattern(known, " "), 0)
     suspicious = pc.or_(pc.is_in(vocabulary, first_words), pc.match_substring_regex(vocabulary, FILLER_WORD))
     held = np.flatnonzero(np.diff(offsets))

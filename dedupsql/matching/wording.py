@@ -18,7 +18,7 @@ from dedupsql.model.format import Field
 from dedupsql.progress import batches, in_parallel
 from dedupsql.sources.shred import Node
 
-BATCH = 131_072
+BATCH = 262_144
 
 
 class Wording:

@@ -51,6 +51,7 @@ class Words(NamedTuple):
 
     fields: int
     offsets: Ints  # field f of row r holds word[offsets[r * fields + f]:offsets[r * fields + f + 1]], each word once
+    starts: Ints  # every offset at which a row starts, kept together for speed
     word: Ints
     weight: Floats  # the information in each of those words, shared among the fields of its row that repeat it
     can_stray: Bools  # whether finding that word in another field means anything: for a lone character it does not
@@ -77,7 +78,13 @@ def weigh(parts: list[FieldWords], fields: int, census: Census | None = None) ->
     shared_code, spellings = codes_of(pa.concat_arrays([part.vocabulary for part in parts]))
     starts = offsets_of(np.array([len(part.vocabulary) for part in parts]))
     sizes = np.concatenate([part.sizes for part in parts]).reshape(fields, -1)
-    codes = np.concatenate([shared_code[start:].take(part.codes) for start, part in zip(starts, parts, strict=False)])
+    codes = np.empty((ends := np.cumsum([len(part.codes) for part in parts]))[-1], np.int32)
+
+    def recode(number: int) -> None:
+        own, end = parts[number].codes, ends[number]
+        shared_code[starts[number] :].take(own, out=codes[end - len(own) : end], mode="clip")
+
+    in_parallel("weighing words", recode, range(len(parts)))
     cursors, sizes = offsets_of(sizes.sum(axis=1))[:-1], sizes.T.copy()
     parts.clear()
     release_memory()
@@ -102,7 +109,9 @@ def weigh(parts: list[FieldWords], fields: int, census: Census | None = None) ->
     information = np.log((rows + IMAGINED_ROWS) / (np.maximum(entities - 1, 1) + imagined))
     information *= 1 - (np.maximum(entities - 2, 0) / (rows + 3)) ** 2  # yet a word in every row is not rare
     weight = information.astype(np.float32)[word] / repeats
-    words = Words(fields, offsets, word, weight, (vocabulary["length"] > 1)[word], holders, vocabulary)
+    words = Words(
+        fields, offsets, offsets[::fields].copy(), word, weight, (vocabulary["length"] > 1)[word], holders, vocabulary
+    )
     return Weighed(words, spellings, tokens, alike, fingerprints)
 
 

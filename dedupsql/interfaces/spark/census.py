@@ -52,7 +52,7 @@ def _weighed(plan: Plan, rows: pa.Table) -> tuple[Weighed, Ints]:
 def _words(plan: Plan, rows: pa.Table) -> Columns:
     """Each word of these rows, with its first holders among them."""
     (words, _, tokens, _, _), numbers = _weighed(plan, rows)
-    word, holder, _ = tally(words.word, owners_of(words.offsets[:: words.fields]))
+    word, holder, _ = tally(words.word, owners_of(words.starts))
     is_early = np.arange(len(word)) - offsets_of(words.holders)[word] <= HOLDERS_TRIED
     return {
         "task": np.full(len(tokens), rows["task"][0].as_py()),
@@ -83,7 +83,7 @@ def _told(plan: Plan, paths: list[str], rows: pa.Table, counts: pa.Table) -> Col
     counts = counts.take(pc.index_in(tokens, whole(counts["token"])))
     holders, head, tail, alike = (counts[name].to_numpy() for name in ("holders", "head", "tail", "alike"))
     per_word = {"holders": holders, "alike": alike, "usable": usable_parts(holders, head, tail, plan.rows)}
-    owner = records.position[owners_of(words.offsets[:: words.fields])]
+    owner = records.position[owners_of(words.starts)]
     record = np.argsort(records.position)
     return {
         "fingerprint": fingerprints[record],

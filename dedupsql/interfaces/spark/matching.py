@@ -84,7 +84,7 @@ def _scored(plan: Plan, rows: pa.Table, pairs: pa.Table) -> Columns:
     records, numbers = plan.records(rows)
     matcher = Matcher(records, build_rules(records.named, records.ids, plan.options), plan.options, plan.model)
     ends, is_copy = np.searchsorted(numbers, [pairs["left"], pairs["right"]]), pairs["is_copy"].to_numpy()
-    left, right, score = matcher.of_candidates(*ends[:, ~is_copy], *ends[:, is_copy])
+    left, right, score = matcher.scored(*ends[:, is_copy | matcher.overlap_enough(*ends)])
     return {"left": numbers[left], "right": numbers[right], "score": score}
 
 
