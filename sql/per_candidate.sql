@@ -1,4 +1,3 @@
--- Expressions over aggregates, for each candidate group. Each join brings the aggregates that share a path and a FILTER.
+-- Expressions over aggregates, for each candidate group. Aggregates that share a path and a FILTER come as one table.
 SELECT candidate, {expressions}
-FROM candidates
-{joins}
+FROM {aggregates}

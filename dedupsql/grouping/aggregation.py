@@ -41,18 +41,17 @@ def compute(trees: list[exp.Expr], groups: Groups, columns: Columns) -> list[pa.
         call.replace(exp.column(batch.setdefault(bare, f"value_{list(batches).index(key)}_{len(batch)}")))
 
     tables = {"candidates": pa.table({"candidate": np.arange(len(groups.starts))})}
-    joins = []
+    parts = []
     for number, ((path, condition), calls) in enumerate(batches.items()):
         level = columns.root.find(path) if path else columns.root
         occurrences = _occurrences_of(groups, level, condition, columns)
         step, tables[f"members_{number}"] = _members(occurrences, level, list(calls), columns)
         suffix = " OVER span" if step == "aggregate_ranges" else ""
         aggregates = ", ".join(f"{sql_of(_in_row_order(call))}{suffix} AS {name}" for call, name in calls.items())
-        joins.append(
-            f"JOIN ({steps.render(step, members=f'members_{number}', aggregates=aggregates)}) USING (candidate)"
-        )
+        parts.append(f"({steps.render(step, members=f'members_{number}', aggregates=aggregates)})")
     expressions = ", ".join(f"{sql_of(holder)} AS result_{number}" for number, holder in enumerate(holders))
-    found = steps.run("per_candidate", tables, expressions=expressions, joins="\n".join(joins))
+    joined = "\nNATURAL JOIN ".join(parts) or "candidates"
+    found = steps.run("per_candidate", tables, expressions=expressions, aggregates=joined)
     place = np.empty(found.num_rows, np.int64)
     place[found["candidate"].to_numpy()] = np.arange(found.num_rows)
     return [whole(column).take(place) for column in found.columns[1:]]

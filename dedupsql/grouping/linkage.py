@@ -19,7 +19,8 @@ def link(edges: Edges, threshold: float, rules: Rules) -> Ints:
     may_join[np.concatenate([rules.together[may_join], edges.left[is_strong], edges.right[is_strong]])] = True
     matters = may_join[edges.left] & may_join[edges.right] & (rules.block[edges.left] == rules.block[edges.right])
     edges, strong = edges.where(np.flatnonzero(matters)), np.flatnonzero(is_strong[matters])
-    order = strong[np.argsort(-edges.score[strong], kind="stable")]
+    # Strongest first, to nine digits, and then as they come. A plain sort is several times as fast as argsort.
+    order = np.sort(((1 - edges.score[strong]) * 2**31).astype(np.int64) << 31 | strong) & (2**31 - 1)
     label, is_marked = np.arange(count, dtype=np.int32), np.diff(rules.mark_offsets) > 0
     seen_by = np.full(rules.marks.max(initial=-1) + 1, -1)
     kernel(_merge, 20 * len(edges.score) + 2 * count)(label, is_marked, seen_by, edges, order, float(threshold), rules)

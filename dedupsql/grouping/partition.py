@@ -1,6 +1,7 @@
 """Chooses the groups: by the objective that the user names, and always within the hard rules."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,7 @@ from dedupsql.grouping.linkage import link
 from dedupsql.grouping.problem import Grouping, Problem
 from dedupsql.grouping.rules import objective_name
 from dedupsql.grouping.tree import join, links
+from dedupsql.progress import in_background
 
 if TYPE_CHECKING:
     from dedupsql.grouping.constraint import Constraint
@@ -51,8 +53,9 @@ def as_grouping(problem: Problem, labels: Ints) -> Grouping:
 def _judged(problem: Problem, labels: Ints, such_that: "Constraint | None") -> Grouping:
     if such_that is None:
         return Grouping(labels, _weakest_links(problem, labels), None)
-    groups = Groups.of_labels(labels)
-    return Grouping(labels, _weakest_links(problem, labels), groups.per_row(such_that.holds(groups)))
+    weakest_links, groups = in_background(partial(_weakest_links, problem, labels)), Groups.of_labels(labels)
+    holds = groups.per_row(such_that.holds(groups))
+    return Grouping(labels, weakest_links.result(), holds)
 
 
 def _by_text(problem: Problem) -> Ints:
@@ -84,7 +87,9 @@ def _weakest_links(problem: Problem, labels: Ints) -> Floats:
     loose = np.flatnonzero(((weakest == 0) & (sizes <= MAX_RESCORED_ROWS))[labels])
     if len(loose) and problem.score:
         left, right = Groups.of_pairs(labels[loose], loose).neighbours(MAX_RESCORED_ROWS)
-        weakest = _bottlenecks(Edges.joined([edges, Edges(left, right, problem.score(left, right))]), labels, sizes)
+        edges = edges.where(np.flatnonzero(weakest[labels[edges.left]] == 0))
+        edges = Edges.joined([edges, Edges(left, right, problem.score(left, right))])
+        weakest = np.maximum(weakest, _bottlenecks(edges, labels, sizes))
     return np.where(sizes > 1, weakest, np.nan)[labels]
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dedupsql.arrays import Bools, Floats, Ints, distinct_pairs, is_among, offsets_of, pair_keys
+from dedupsql.arrays import Bools, Floats, Ints, distinct_pairs, is_among, pair_keys
 from dedupsql.edges import Edges
 from dedupsql.grouping.problem import Rules
 from dedupsql.grouping.rules import allowed, examples
+from dedupsql.kernels import AHEAD, kernel, prefetch
 from dedupsql.matching.all_pairs import all_pairs
 from dedupsql.matching.candidates import Index, Neighbours, build_index, neighbours, overlaps
 from dedupsql.matching.scorer import Scorer
@@ -96,8 +97,8 @@ class Matcher:
         """With the pairs that lie around the matches."""
         is_unsettled = np.ones(len(self._rules.block), np.bool_)
         for _ in range(ROUNDS_AROUND):
-            near = edges.where(np.flatnonzero(is_unsettled[edges.left] | is_unsettled[edges.right]))
-            left, right = _around_matches(near.where(near.score >= self.threshold), len(is_unsettled))
+            is_near = (is_unsettled[edges.left] | is_unsettled[edges.right]) & (edges.score >= self.threshold)
+            left, right = _around_matches(edges.where(np.flatnonzero(is_near)), len(is_unsettled))
             is_new = ~is_among(pair_keys(left, right), pair_keys(edges.left, edges.right))
             edges = Edges.joined([edges, new := self.scored(left[is_new], right[is_new])])
             is_unsettled[:] = False
@@ -131,11 +132,26 @@ class Matcher:
 
 def _around_matches(matches: Edges, count: int) -> tuple[Ints, Ints]:
     """Each row with the closest matches of its matches. This finds what the keys missed, and exposes weak bridges."""
-    row, match = np.concatenate([matches.left, matches.right]), np.concatenate([matches.right, matches.left])
-    degree = np.bincount(row, minlength=count)
-    order = np.flatnonzero(degree[row] > 1)
-    order = order[np.argsort(row[order] - np.tile(matches.score, 2)[order] / 2, kind="stable")]
-    row, match, degree = row[order], match[order], degree * (degree > 1)
-    first = offsets_of(degree)[row]
-    closest = [match[first + np.minimum(rank, degree[row] - 1)] for rank in range(CLOSEST)]
-    return distinct_pairs(np.tile(match, CLOSEST), np.concatenate(closest))
+    return distinct_pairs(*kernel(_with_closest, 20 * len(matches.left) + count // 8)(matches, count))
+
+
+def _with_closest(matches: Edges, count: int) -> tuple[Ints, Ints]:
+    left, right, score = matches
+    closest, found = np.full((count, CLOSEST + 1), -1, np.int32), np.empty((2, 2 * CLOSEST * len(left)), np.int32)
+    for edge in range(len(left)):  # each row's strongest edges
+        prefetch(closest, (CLOSEST + 1) * right[min(edge + AHEAD, len(left) - 1)])
+        for row in (left[edge], right[edge]):
+            place = CLOSEST
+            while place and (closest[row, place - 1] < 0 or score[closest[row, place - 1]] < score[edge]):
+                closest[row, place], place = closest[row, place - 1], place - 1
+            closest[row, place] = edge
+    end = 0
+    for edge in range(len(left)):
+        prefetch(closest, (CLOSEST + 1) * right[min(edge + AHEAD, len(left) - 1)])
+        for row, match in ((left[edge], right[edge]), (right[edge], left[edge])):
+            for place in range(CLOSEST):
+                other = closest[row, place]
+                if other >= 0 and other != edge:
+                    found[0, end], found[1, end] = match, right[other] if left[other] == row else left[other]
+                    end += 1
+    return found[0, :end], found[1, :end]

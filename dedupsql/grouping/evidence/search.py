@@ -1,6 +1,8 @@
 """Local search: solve windows exactly, keep the improvements that do not overlap, and look again where they were."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from dedupsql.grouping.evidence.likelihood import Likelihood
 from dedupsql.grouping.evidence.windows import Windows, cut, windows_around
 from dedupsql.grouping.packing import greedy_packing
 from dedupsql.kernels import kernel
-from dedupsql.progress import batches, in_parallel
+from dedupsql.progress import Done, Item, batches, in_parallel
 
 WIDTH, COSTLY_WIDTH = 8, 5  # units in a window; fewer where DuckDB or Python must be asked about each subset
 PASSES = 8
@@ -49,8 +51,8 @@ class Search:
                 break
             groups = Listed.of_labels(labels)
             sizes, seeds = groups.sizes, np.flatnonzero(np.bincount(labels[doubtful]))
-            slices = batches(len(seeds), SEEDS_PER_BATCH)
-            windows = Windows.joined([self._windows(labels, groups, sizes, seeds[batch]) for batch in slices])
+            parts = [seeds[batch] for batch in batches(len(seeds), SEEDS_PER_BATCH)]
+            windows = Windows.joined(self._each(partial(self._windows, labels, groups, sizes), parts))
             moves = self._moves(windows, groups)
             winner = greedy_packing(windows.groups.where(moves.window).groups(), moves.improvement, len(labels))
             made = winner[moves.seed] == moves.seed
@@ -61,6 +63,10 @@ class Search:
     @property
     def _is_cheap(self) -> bool:
         return all(isinstance(likelihood.condition, Summed) for likelihood in self.likelihoods)
+
+    def _each(self, work: Callable[[Item], Done], items: list[Item]) -> list[Done]:
+        """The evaluator has threads of its own, and a user's function may not expect any."""
+        return in_parallel("grouping", work, items) if self._is_cheap else list(map(work, items))
 
     def _windows(self, labels: Ints, groups: Listed, sizes: Ints, seeds: Ints) -> Windows:
         """Each seed takes the neighbours that text and constraint together make likeliest."""
@@ -115,6 +121,5 @@ class Search:
             label, seed = units.firsts[leader[unit]], window.groups.firsts[unit // width]
             return Moves(chosen[better], improvement[better], moved.members, *np.repeat([label, seed], moved.sizes, 1))
 
-        # The evaluator has threads of its own, and a user's function may not expect any.
-        found = in_parallel("grouping", moves_in, work) if self._is_cheap else list(map(moves_in, work))
+        found = self._each(moves_in, work)
         return Moves(*map(np.concatenate, zip(Moves(*np.zeros((5, 0), np.int32)), *found, strict=True)))
