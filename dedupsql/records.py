@@ -142,7 +142,10 @@ def _columns(root: Node, paths: list[str]) -> list[str]:
 def fingerprints_of(rows: pa.Table, columns: list[str], paths: list[str] | None = None) -> Ints:
     """A hash of each row's values in some columns, whatever their types and the order of their fields."""
     total = np.zeros(len(rows), np.uint64)
-    for leaf in shred(rows.select(columns)).leaves():
+    nested = [column for column in columns if pa.types.is_nested(rows[column].type)]
+    for column in set(columns) - set(nested):
+        total += _hashes(as_text(rows[column]))
+    for leaf in shred(rows.select(nested)).leaves():
         if paths is None or leaf.path in paths:
             total += sums_of(_hashes(as_text(leaf.values)), leaf.row_offsets)
     return total

@@ -47,6 +47,7 @@ class Commands(click.Group):
     is_interrupted = False
 
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command needs its threads, which spin as they start
         gc.set_threshold(100_000)  # imports make many objects and no garbage
         try:
             return super().__call__(*arguments, **settings)

@@ -14,6 +14,7 @@ from dedupsql.grouping.problem import Rules
 from dedupsql.kernels import AHEAD, kernel, kernel_helper, prefetch
 from dedupsql.matching.keys import MEETINGS, MOST_KEYS, KeyLists, key_lists
 from dedupsql.matching.words import Words
+from dedupsql.memory import release_memory
 from dedupsql.progress import batches, in_parallel
 
 LEAST_REACH, MOST_REACH = 4, 127
@@ -46,6 +47,7 @@ class Neighbours(NamedTuple):
 
 def build_index(words: Words, searched: Bools, rules: Rules) -> Index:
     lists = key_lists(words, searched, rules.block)
+    release_memory()
     return index_of(lists, reach_of(entries_by_size(lists)), sources(rules))
 
 

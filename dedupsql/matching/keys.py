@@ -45,9 +45,9 @@ def key_lists(words: Words, searched: Bools, block: Ints) -> KeyLists:
         return lists_of(np.concatenate([shards.pop(shard) for shards in by_batch]), row_bits)
 
     by_batch = in_parallel("finding keys", sharded_keys, batches(len(block), BATCH))
-    lists = KeyLists(*map(np.concatenate, zip(*in_parallel("sorting keys", of_shard, range(SHARDS)), strict=True)))
+    by_shard = in_parallel("sorting keys", of_shard, range(SHARDS))
     release_memory()
-    return lists
+    return KeyLists(*map(np.concatenate, zip(*by_shard, strict=True)))
 
 
 def usable_parts(whole: Ints, head: Ints, tail: Ints, table_rows: int) -> Ints:

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
-from dedupsql.arrays import Bools, Floats, Ints
+from dedupsql.arrays import Bools, Floats, Ints, codes_of
 from dedupsql.kernels import kernel, kernel_helper
 from dedupsql.matching.words import Vocabulary, Words, hash_step
 
@@ -34,13 +35,18 @@ def alike(
     """Search the words offsets[2 * i]:offsets[2 * i + 1] against those that follow, up to offsets[2 * i + 2]."""
     part, whole, search, measured = kernel(_plausible, 10 * len(word))(described, offsets, depth)
     edits = np.full(len(part), TOO_MANY_EDITS, np.int32)
-    edits[measured] = cpdist(
-        *(spellings.take(word.take(side.take(measured))) for side in (part, whole)), scorer=OSA.distance
-    )
+    edits[measured] = _edits(spellings, word.take(part.take(measured)), word.take(whole.take(measured)))
     likeness, letters = kernel(_likeness, 10 * len(part))(
         described, words.holders.take(word.take([part, whole])), part, whole, search, edits
     )
     return Alike(part, whole, likeness, letters)
+
+
+def _edits(spellings: NDArray[np.object_], one: Ints, other: Ints) -> Ints:
+    """Each distinct pair of words is measured once, since handing them to rapidfuzz takes the interpreter lock."""
+    codes, distinct = codes_of(pa.array(one << 32 | other))
+    pairs = distinct.to_numpy()
+    return cpdist(spellings.take(pairs >> 32), spellings.take(pairs & 0xFFFFFFFF), scorer=OSA.distance).take(codes)
 
 
 def _likeness(

@@ -106,7 +106,11 @@ class Matcher:
         return edges.in_order()
 
     def _candidates(self) -> tuple[Ints, Ints]:
-        rows, sift = np.arange(len(self._original)), self.overlap_enough if self.model.least_overlap else None
+        rows, sift = (
+            np.arange(len(self._original), dtype=np.int32),
+            self.overlap_enough if self.model.least_overlap else None,
+        )
+        release_memory()
         found = neighbours(self._index, rows, len(rows), self.model.least_keys, sift)
         del self._index  # the largest thing in memory
         release_memory()
@@ -116,7 +120,7 @@ class Matcher:
     @cached_property
     def _original(self) -> Ints:
         """For each row, the first that equals it. A hard rule may part two equal rows, so such rows are originals."""
-        rows = np.arange(len(self._rules.block))
+        rows = np.arange(len(self._rules.block), dtype=np.int32)
         free = rows[np.diff(self._rules.mark_offsets) == 0]
         keys = (self._wording.weighed.fingerprints + self._rules.block.astype(np.int64) * 2_654_435_761)[free]
         in_order = np.sort(keys)
