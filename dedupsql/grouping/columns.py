@@ -30,7 +30,14 @@ class Columns:
         self.option, self.rows, self.ids, self.formats = option, rows, ids, formats
         self.root = shred(rows)
         self.readings: dict[str, Reading] = {}
-        self._binder = steps.connect()
+        self._binder, self._blanks_are_dates = steps.connect(), False
+
+    def take_blanks_for_dates(self) -> bool:
+        """Text without any value has no type, and functions of dates need one. Whether there is anything to retry."""
+        if self._blanks_are_dates or pa.null() not in (reading.values.type for reading in self.readings.values()):
+            return False
+        self._blanks_are_dates, self.readings = True, {}
+        return True
 
     def bound(self, tree: exp.Expr) -> exp.Expr:
         """A copy of the tree in which each column is the name of a reading."""
@@ -92,7 +99,9 @@ class Columns:
         if pa.types.is_float32(raw.type):  # 0.1 stays 0.1, where a plain cast gives 0.10000000149
             raw = raw.cast(pa.string()).cast(pa.float64())
         ids = self.ids.take(nodes[-1].rows) if nodes else self.ids
-        return typed_as_set(raw, path, self.formats, need_number, ids)
+        values = typed_as_set(raw, path, self.formats, need_number, ids)
+        is_date = self._blanks_are_dates and pa.types.is_null(values.type) and not need_number
+        return values.cast(pa.date32()) if is_date else values
 
     def _needs_text(self, column: exp.Column) -> bool:
         """Whether a column of digits is used as text, as in zip LIKE '9%', length(zip) or code = 'n/a'."""

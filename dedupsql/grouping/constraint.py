@@ -53,6 +53,8 @@ class SqlConstraint:
             bound = [self._columns.bound(tree) for tree in trees]
             return compute([tolerant(tree, self._columns.type_of) for tree in bound], groups, self._columns)
         except duckdb.Error as error:
+            if isinstance(error, duckdb.BinderException) and self._columns.take_blanks_for_dates():
+                return self.select(groups, trees)
             cause = " ".join(str(error).partition("LINE ")[0].partition("Candidate functions")[0].split())
             raise DedupError(f"{self.option}: DuckDB cannot compute `{sql_of(self.tree)}`. {cause}") from None
 

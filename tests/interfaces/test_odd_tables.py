@@ -144,3 +144,14 @@ def test_huge_tables_under_a_cap_on_memory_and_time():
     assert (identical, long_cells, many_children) == (1, 9, 9)
     assert sharing_a_word > 29_900
     assert "the limit is 200,000,000" in refusal
+
+
+@pytest.mark.parametrize("days", [[], [None, " "]])
+@pytest.mark.parametrize(
+    "such_that",
+    ["date_diff('day', min(day), max(day)) < 5", "max(day) < min(day) + INTERVAL 5 DAY", "max(year(day)) > sum(n)"],
+)
+def test_a_column_of_dates_that_holds_none_yet(days, such_that):
+    names, days = pa.array(["Ann Lee"] * len(days), pa.string()), pa.array(days, pa.string())
+    result = dedupsql.dedup(pa.table({"name": names, "day": days, "n": days}), match="name", such_that=such_that)
+    assert result.rows.select("group_id, group_ok").fetchall() == [(1, False)] * len(days)
