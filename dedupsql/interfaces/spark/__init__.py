@@ -23,7 +23,7 @@ def dedup(frame: DataFrame, given: dict[str, Any]) -> SparkResult:
         check_pair_count(count)
     used = table.used_columns(source, plan)
     plan = with_witnesses(plan, used)
-    plan.without_rows()
+    plan.without_rows()  # for its errors
     if count <= plan.share or plan.compares_all_pairs:
         return SparkResult(plan, source, grouping.in_one_task(plan, used, edges))
 

@@ -26,8 +26,8 @@ from dedupsql.matching.text import as_text
 from dedupsql.model.format import dumps
 
 # Rows go by their positions. What concerns a whole group stands in its first row, and the model in the table's.
-FOUND = f"position long, first long, size long, score double, ok boolean, {OWN_PAIRS}, model string"
-FOUND += ", task long, skipped_ids int"
+FOUND = f"""position long, first long, size long, score double, ok boolean, {OWN_PAIRS}, model string,
+    task long, skipped_ids int"""
 
 
 class Grouped(NamedTuple):

@@ -36,11 +36,8 @@ def with_model(plan: Plan, rows: DataFrame, near: DataFrame) -> Plan:
 
 def _fitted(plan: Plan, rows: DataFrame, near: DataFrame) -> Model:
     def neighbours_of(wanted: Ints) -> Neighbours:
-        found = (
-            among(near, "left", wanted)
-            .toArrow()
-            .sort_by([("left", "ascending"), ("keys", "descending"), ("right", "ascending")])
-        )
+        best_first = [("left", "ascending"), ("keys", "descending"), ("right", "ascending")]
+        found = among(near, "left", wanted).toArrow().sort_by(best_first)
         return Neighbours(*(found[name].to_numpy() for name in Neighbours._fields))
 
     found, options = neighbourhoods(neighbours_of, plan.rows), plan.options
@@ -51,10 +48,8 @@ def _fitted(plan: Plan, rows: DataFrame, near: DataFrame) -> Model:
             wanted.append(among(rows.select("id", "row"), "id", examples).toArrow()["row"].to_numpy())
     records, numbers = plan.records(among(rows, "row", np.unique(np.concatenate(wanted))).toArrow())
     left, right = np.searchsorted(numbers, [found.left, found.right]).astype(np.int32)
-    wording, rules = (
-        Wording(records.tree, plan.fields, records.census),
-        build_rules(records.named, records.ids, options),
-    )
+    wording = Wording(records.tree, plan.fields, records.census)
+    rules = build_rules(records.named, records.ids, options)
     return fitted_model(plan.fields, wording, Neighbours(left, right, found.keys), rules, options, records.ids)
 
 
