@@ -65,10 +65,8 @@ def without_commonest(keys: DataFrame, senders: int, longest: int) -> DataFrame:
 
 def _keys(plan: Plan, tasks: int, rows: pa.Table) -> Columns:
     records, numbers = plan.records(rows)
-    words, rows = (
-        Wording(records.tree, plan.fields, records.census).words,
-        rows.drop_columns("data").take(records.position),
-    )
+    words = Wording(records.tree, plan.fields, records.census).words
+    rows = rows.drop_columns("data").take(records.position)
     usable = np.zeros(len(words.holders), np.int8)
     usable[words.word] = items(rows, "usable")
     block, in_small_block, source = (rows[name].to_numpy() for name in ("block", "in_small_block", "source"))
