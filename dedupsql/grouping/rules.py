@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dedupsql import steps
-from dedupsql.arrays import Bools, Ints, codes_of, components, offsets_of, owners_of, whole
+from dedupsql.arrays import Bools, Ints, codes_of, components, firsts_of, offsets_of, owners_of, whole
 from dedupsql.edges import Examples
 from dedupsql.errors import DedupError, resolve
 from dedupsql.grouping.given import given_sets
@@ -146,8 +146,7 @@ def _together(same: Groups, count: int) -> Ints:
     if not len(same.rows):
         return np.arange(count, dtype=np.int32)
     group, row = same.pairs()
-    component = components(count, same.rows[same.starts[group]], row)
-    return np.unique(component, return_index=True)[1][component].astype(np.int32)
+    return firsts_of(components(count, same.rows[same.starts[group]], row))
 
 
 def _marks(rows: pa.Table, options: Options, different: Groups) -> Iterator[tuple[str, Ints, Ints]]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dedupsql import pipeline, steps
-from dedupsql.arrays import Bools, Ints, components
+from dedupsql.arrays import Bools, Ints, components, firsts_of
 from dedupsql.grouping.groups import tally
 from dedupsql.grouping.partition import as_grouping
 from dedupsql.model.format import loads
@@ -120,9 +120,7 @@ def _inherited(labels: Ints, earlier_id: Ints, position: Ints, highest: int) -> 
     """Each record's id. An earlier group offers its id to its largest part, and a group takes the largest offer."""
     known = np.flatnonzero(earlier_id)
     ids, earlier = np.unique(earlier_id[known], return_inverse=True)
-    first_record = np.full(len(labels), len(labels))
-    np.minimum.at(first_record, labels, np.arange(len(labels)))
-    giver, taker, shared = tally(earlier, first_record[labels[known]])
+    giver, taker, shared = tally(earlier, firsts_of(labels)[known])
     offers = np.argsort(-shared, kind="stable")  # ties go to the lower id, and then to the canonical order
     for party in (giver, taker):
         offers = offers[np.sort(np.unique(party[offers], return_index=True)[1])]

@@ -114,9 +114,8 @@ def plan_of(frame: DataFrame, given: dict[str, Any]) -> tuple[Plan, DataFrame | 
     rules: dict[str, Any] = {name: _on_driver(name, getattr(options, name)) for name in ("same", "different", "review")}
     no_edges = None if edges is None else arrow_schema(edges.schema).empty_table()
     options = with_verdicts(replace(options, model=model or options.model, edges=no_edges, **rules))
-    return Plan(
-        options, outline, layout, int(share), model if edges is None else None, dict(measures.registered)
-    ), edges
+    plan = Plan(options, outline, layout, int(share), model if edges is None else None, dict(measures.registered))
+    return plan, edges
 
 
 def _edges(frame: DataFrame, source: Any) -> DataFrame:
